@@ -1,0 +1,96 @@
+"""Colour, depth and labels of a mesh from camera poses, and their files."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from zlib import Z_RLE
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from bench.scenes.raycast import Floats, Hits, RayCaster
+
+Shade = Callable[[Floats, Floats, Hits, float], Floats]  # the signature of `Shader.colours`
+SUBPIXELS = np.array([(-0.125, -0.375), (0.375, -0.125), (0.125, 0.375), (-0.375, 0.125)], np.float32)
+
+
+@dataclass(frozen=True)
+class View:
+    """One square frame. Depth and labels are exact at pixel centres, and 0 where there is no surface."""
+
+    rgb: NDArray[np.uint8]  # (S, S, 3)
+    depth: Floats  # (S, S), metres along the camera's z axis
+    labels: NDArray[np.uint8]  # (S, S)
+
+
+@dataclass(frozen=True)
+class Renderer:
+    """A pinhole camera in a mesh: 90 degrees wide, fx = fy = size / 2, principal point at the image centre."""
+
+    caster: RayCaster
+    face_labels: NDArray[np.uint8]  # (F,)
+    shade: Shade
+    size: int
+
+    def render(self, pose: Floats) -> View:
+        """Draw the view from a (4, 4) camera-to-world matrix with OpenCV axes: x right, y down, z forward."""
+        shape = (self.size, self.size)
+        centres = np.indices(shape, dtype=np.float32)[::-1].reshape(2, -1).T + 0.5
+        hits, colours = self._trace(pose, centres)
+        found = hits.face >= 0
+        # As in a photograph, colours blend across an edge. Only edges are worth the extra rays.
+        edges = np.flatnonzero(_high_contrast(colours.reshape(*shape, 3)))
+        if len(edges):
+            _, extra = self._trace(pose, (centres[edges] + SUBPIXELS[:, None]).reshape(-1, 2))
+            colours[edges] = (colours[edges] + extra.reshape(len(SUBPIXELS), -1, 3).sum(axis=0)) / (len(SUBPIXELS) + 1)
+        return View(
+            rgb=(colours * 255 + 0.5).astype(np.uint8).reshape(*shape, 3),
+            depth=np.where(found, hits.distance, 0).reshape(shape),
+            labels=(self.face_labels[hits.face] * found).reshape(shape),
+        )
+
+    def _trace(self, pose: Floats, pixels: Floats) -> tuple[Hits, Floats]:
+        right, down, forward, origin = pose[:3].T.astype(np.float32)
+        pitch = 2 / self.size
+        x, y = pixels.T * pitch - 1
+        # Each direction has z = 1 in the camera's frame, so distance along it is z-depth.
+        directions = np.stack([x * right[axis] + y * down[axis] + forward[axis] for axis in range(3)], axis=1)
+        hits = self.caster.first_hits(origin, directions)
+        return hits, self.shade(origin, directions, hits, pitch)
+
+
+def _high_contrast(image: Floats) -> NDArray[np.bool_]:
+    brightness = image[..., 0] + image[..., 1] + image[..., 2]
+    edges = np.zeros(brightness.shape, bool)
+    for marks, values in ((edges, brightness), (edges.T, brightness.T)):
+        step = np.abs(values[1:] - values[:-1]) > 0.3
+        marks[1:] |= step
+        marks[:-1] |= step
+    return edges
+
+
+def write_views(
+    folder: Path, renderer: Renderer, poses: Floats, *, workers: int, advance: Callable[[int], None]
+) -> None:
+    """Render `poses` (N, 4, 4) into `folder` in the Semantic-NeRF layout, with depth in millimetres.
+
+    Embree, NumPy and zlib all release the GIL, so threads fill the cores. `advance` runs on the calling thread.
+    """
+
+    def write(index: int) -> None:
+        view = renderer.render(poses[index])
+        millimetres = np.rint(view.depth * 1000).astype(np.uint16)
+        for kind, pixels in (("rgb", view.rgb), ("depth", millimetres), ("semantic_class", view.labels)):
+            (folder / kind).mkdir(exist_ok=True)
+            # Run-length matching is several times faster than zlib's default and nearly as small.
+            Image.fromarray(pixels).save(folder / kind / f"{kind}_{index}.png", compress_type=Z_RLE)
+
+    pool = ThreadPoolExecutor(workers)
+    try:
+        for _ in pool.map(write, range(len(poses))):
+            advance(1)
+    finally:
+        pool.shutdown(cancel_futures=True)  # or an interrupt would wait for every remaining view
+    np.savetxt(folder / "traj_w_c.txt", poses.reshape(-1, 16), fmt="%.9f")
