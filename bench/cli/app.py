@@ -1,0 +1,31 @@
+"""The `bench` command. Commands import what they need when they run, so that help and tables do not wait for torch."""
+
+import sys
+
+import typer
+
+from bench.cli import leaderboard, listing, predict, run
+from bench.cli.output import tell
+from bench.core.errors import BenchError
+
+USER_ERROR = 2
+
+app = typer.Typer(
+    help="With few labelled frames, which pretraining gives the best segmentation model?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("run")(run.command)
+app.command("leaderboard")(leaderboard.command)
+app.command("list")(listing.command)
+app.command("predict")(predict.command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="bench")
+    except (BenchError, OSError) as error:
+        tell(f"Error: {error}")
+        sys.exit(USER_ERROR)

@@ -1,0 +1,102 @@
+"""`bench run`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from bench.cli.output import print_json, print_line, tell
+from bench.cli.progress import TerminalReporter
+from bench.core.errors import BenchError
+from bench.core.progress import format_duration
+from bench.core.workspace import Workspace
+from bench.runner.spec import RunSpec
+
+if TYPE_CHECKING:
+    from bench.store.record import Record
+
+
+def command(
+    strategy: Annotated[str, Option(help="See `bench list strategies`.")],
+    target: Annotated[str, Option(help="NAME or NAME:SCENE. See `bench list datasets`.")],
+    preset: Annotated[str | None, Option(help="Default: standard with a GPU, else quick.")] = None,
+    model: Annotated[str | None, Option(help="A timm encoder. See `bench list models`.")] = None,
+    label_fraction: Annotated[str | None, Option(help="Share to label: 0.05, 5% or 1/20. Default: 5%.")] = None,
+    label_count: Annotated[int | None, Option(help="Number of frames to label, instead of a share.")] = None,
+    seed: Annotated[int, Option(help="Picks the labelled frames and seeds fine-tuning.")] = 0,
+    split: Annotated[str | None, Option(help="frames: label a few frames and score the others.")] = None,
+    assignments: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting, as in pretrain.steps=500.")
+    ] = None,
+    device: Annotated[str | None, Option(help="cpu, cuda or cuda:N. Default: a GPU if there is one.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show the plan and train nothing.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print the record, or the plan, as JSON.")] = False,
+) -> None:
+    """Pretrain, fine-tune on a few labelled frames, and score the others. An interrupted run resumes."""
+    spec = RunSpec(
+        strategy=strategy,
+        target=target,
+        preset=preset,
+        model=model,
+        label_fraction=label_fraction,
+        label_count=label_count,
+        seed=seed,
+        split=split,
+        settings=dict(map(_key_and_value, assignments or [])),
+        device=device,
+    )
+    from bench.runner.execute import execute, raise_if_failed
+    from bench.runner.plan import plan_run
+
+    plan = plan_run(spec, Workspace.current(), TerminalReporter())
+    description = plan.describe()
+    for line in _plan_lines(description):
+        (print_line if dry_run and not as_json else tell)(line)
+    if dry_run:
+        if as_json:
+            print_json(description)
+        return
+
+    try:
+        record = execute(plan)
+    except KeyboardInterrupt:
+        tell("Interrupted. Run the same command again to resume.")
+        raise
+    if as_json:
+        print_json(record.model_dump(mode="json"))
+    raise_if_failed(record)
+    if not as_json:
+        _print_result(record)
+    tell(f"Record and model: {plan.results.record_path(record.id).parent}")
+
+
+def _key_and_value(assignment: str) -> tuple[str, str]:
+    key, equals, value = assignment.partition("=")
+    if not equals:
+        raise BenchError(f"--set {assignment} has no value. Write KEY=VALUE, as in --set pretrain.steps=500.")
+    return key.strip(), value.strip()
+
+
+def _plan_lines(plan: dict[str, Any]) -> list[str]:
+    settings, labelled, test = plan["settings"], len(plan["labelled_frames"]), len(plan["test_frames"])
+    steps = f"{settings['finetune']['steps']} steps of fine-tuning"
+    if "pretrain" in settings:
+        fresh = f"{settings['pretrain']['steps']} steps of pretraining"
+        steps = f"{'cached pretraining' if plan['pretraining_cached'] else fresh}, {steps}"
+    return [
+        f"{plan['strategy']} on {plan['target']}:{plan['scene']}, seed {plan['seed']}: "
+        f"{labelled} labelled frames, {test} test frames.",
+        f"Preset {plan['preset']}: {settings['model']} at {settings['size']} px, {steps}.",
+        "This run is already finished."
+        if plan["finished"]
+        else f"Estimated time: {format_duration(plan['estimated_seconds'])} on {plan['hardware']['device']}.",
+    ]
+
+
+def _print_result(record: "Record") -> None:
+    assert record.metrics is not None
+    print_line(
+        f"Run {record.id}: mIoU {record.metrics.miou:.1f}, pixel accuracy {record.metrics.pixel_accuracy:.1f}, "
+        f"mean accuracy {record.metrics.mean_accuracy:.1f}"
+    )
+    if unseen := record.dataset.classes_without_training_pixels:
+        print_line(f"In no labelled frame, and so scored 0: {', '.join(unseen)}")

@@ -1,0 +1,1 @@
+"""Settings, the registry and errors. No torch."""

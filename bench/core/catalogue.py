@@ -1,0 +1,102 @@
+"""The TOML files: strategy recipes, dataset cards and presets."""
+
+import tomllib
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from bench.core.errors import BenchError, unknown_name
+from bench.core.settings import RunSettings, Settings, validate
+from bench.core.workspace import Workspace
+
+LabelId = Annotated[int, Field(ge=0, le=65535)]
+
+
+class Recipe(Settings):
+    """One leaderboard row: a method and its settings."""
+
+    format: Literal[1] = 1
+    method: str
+    description: str = ""
+    citation: str = ""
+    published_miou: dict[str, float] = Field(default_factory=dict)
+    settings: dict[str, Any] = Field(default_factory=dict)
+    presets: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+
+class Card(Settings):
+    """One dataset: how to read it, what its labels mean and where it comes from."""
+
+    format: Literal[1] = 1
+    reader: str
+    description: str = ""
+    licence: str = ""
+    citation: str = ""
+    how_to_get: str = ""
+    default_scene: str = ""
+    expected_frames: int = Field(default=0, ge=0)
+    options: dict[str, Any] = Field(default_factory=dict)
+    void: tuple[LabelId, ...]
+    classes: dict[LabelId, str] = Field(min_length=1, max_length=4096)
+
+    @model_validator(mode="after")
+    def _labels_are_unambiguous(self) -> Self:
+        if shared := sorted(set(self.void) & set(self.classes)):
+            raise ValueError(f"id {shared[0]} is both a class and void")
+        if len(set(self.classes.values())) < len(self.classes):
+            raise ValueError("two classes share a name")
+        return self
+
+    @property
+    def class_ids(self) -> list[int]:
+        """The dataset's own ids. A class's position here is its index everywhere inside the program."""
+        return sorted(self.classes)
+
+    @property
+    def class_names(self) -> list[str]:
+        return [self.classes[label] for label in self.class_ids]
+
+
+class Preset(Settings):
+    description: str
+    settings: RunSettings
+
+
+def entries(folder: Literal["strategies", "datasets"], workspace: Workspace) -> dict[str, Traversable]:
+    """The TOML files by name. One in the workspace replaces a built-in one of the same name."""
+    found = {}
+    for directory in (files("bench") / "builtin" / folder, workspace.root / folder):
+        for file in directory.iterdir() if directory.is_dir() else ():
+            if file.name.lower().endswith(".toml") and not file.name.startswith("."):
+                found[file.name[: -len(".toml")]] = file
+    return dict(sorted(found.items()))
+
+
+def load_recipe(name: str, workspace: Workspace) -> Recipe:
+    file = _entry("strategy", name, entries("strategies", workspace))
+    return validate(Recipe, _read_toml(file), source=str(file))
+
+
+def load_card(name: str, workspace: Workspace) -> Card:
+    file = _entry("dataset", name, entries("datasets", workspace))
+    return validate(Card, _read_toml(file), source=str(file))
+
+
+def load_presets() -> dict[str, Preset]:
+    file = files("bench") / "presets.toml"
+    return {name: validate(Preset, values, source=str(file)) for name, values in _read_toml(file).items()}
+
+
+def _entry(kind: str, name: str, known: dict[str, Traversable]) -> Traversable:
+    if name not in known:
+        raise unknown_name(kind, name, known)
+    return known[name]
+
+
+def _read_toml(file: Traversable) -> dict[str, Any]:
+    try:
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise BenchError(f"Cannot read {file}: {error}. It must be TOML, saved as UTF-8.") from None

@@ -1,0 +1,87 @@
+"""The settings that all strategies share, and their validation."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from bench.core.errors import BenchError
+
+# The encoder's output stride. Every side that enters the network is a multiple of it.
+STRIDE = 16
+MAX_SEED = 2**31 - 1
+
+Augmentation = Literal["mild", "strong"]
+
+
+class Settings(BaseModel):
+    """Frozen, validated values. An unknown key is an error."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class TrainingSettings(Settings):
+    steps: int = Field(ge=1, le=10_000_000)
+    # BatchNorm in the decoder's pooled branch cannot train on one image.
+    batch: int = Field(ge=2, le=4096)
+    optimiser: Literal["adamw", "sgd"]
+    lr: float = Field(gt=0)
+    weight_decay: float = Field(ge=0)
+    warmup: float = Field(ge=0, lt=1)
+    schedule: Literal["cosine", "polynomial"]
+    clip: float = Field(ge=0)
+    augmentation: Augmentation
+
+
+class PretrainSettings(TrainingSettings):
+    crop: int = Field(ge=2 * STRIDE, le=2048, multiple_of=STRIDE)
+    transfer: Literal["all", "encoder"] = "all"
+    seed: int = Field(default=0, ge=0, le=MAX_SEED)
+
+
+class FinetuneSettings(TrainingSettings):
+    focal_gamma: float = Field(ge=0)
+    class_weight_power: float = Field(ge=0, le=1)
+
+
+class RunSettings(Settings):
+    model: str
+    size: int = Field(ge=2 * STRIDE, le=2048, multiple_of=STRIDE)
+    pretrain: PretrainSettings
+    finetune: FinetuneSettings
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def validate(kind: type[Model], values: Mapping[str, Any], *, source: str, prefix: str = "") -> Model:
+    """Build `kind` from `values`, or raise one error that names `source` and each bad key."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        faults = []
+        for fault in error.errors():
+            key = (prefix + ".".join(map(str, fault["loc"]))).rstrip(".")
+            shown = key if isinstance(fault["input"], dict) else f"{key} = {fault['input']!r}"
+            faults.append(f"{shown}: {fault['msg'].removeprefix('Value error, ')}")
+        raise BenchError(f"{source}: {'; '.join(faults)}.") from None
+
+
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Turn nested tables into dotted keys."""
+    flat: dict[str, Any] = {}
+    for key, value in tree.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
+    return flat
+
+
+def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn dotted keys into nested tables."""
+    tree: dict[str, Any] = {}
+    for key, value in flat.items():
+        *parents, leaf = key.split(".")
+        table = tree
+        for parent in parents:
+            table = table.setdefault(parent, {})
+        table[leaf] = value
+    return tree

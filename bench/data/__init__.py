@@ -1,0 +1,1 @@
+"""Datasets on disk, the frame cache, splits and batched augmentation."""

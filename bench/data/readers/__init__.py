@@ -1,0 +1,1 @@
+"""One module per on-disk layout. Readers list files and parse cameras; they decode no image."""

@@ -1,0 +1,116 @@
+"""The layout in which Semantic-NeRF and vMAP publish their renders of Replica.
+
+<scene>/Sequence_1/ or <scene>/imap/00/
+    rgb/rgb_<i>.png   depth/depth_<i>.png   semantic_class/semantic_class_<i>.png   traj_w_c.txt
+"""
+
+import re
+from functools import partial
+from pathlib import Path
+
+from pydantic import Field
+
+from bench.core.errors import BenchError, unknown_name
+from bench.core.settings import Settings, validate
+from bench.data.images import IMAGE_SUFFIXES
+from bench.data.poses import read_pose_matrices
+from bench.data.readers.base import Availability, GeometryFiles, Reader, SceneFiles
+from bench.store.cache import Cache
+
+POSE_FILE = "traj_w_c.txt"
+
+
+class Camera(Settings):
+    horizontal_fov: float = Field(default=90, gt=1, lt=179)
+    depth_units_per_metre: float = Field(default=1000, gt=0)
+
+
+class SemanticNerfReader(Reader):
+    def availability(self) -> Availability:
+        counts = {name: len(_numbered(folder, "rgb")) for name, folder in self._sequences().items()}
+        if not counts:
+            return Availability(False, f"not in {self.folder}. {self.card.how_to_get}")
+        return Availability(True, ", ".join(f"{name} ({count} frames)" for name, count in counts.items()))
+
+    def open(self, scene: str, cache: Cache) -> SceneFiles:
+        camera = validate(Camera, self.card.options, source=f"The card '{self.name}'", prefix="options.")
+        sequences = self._sequences()
+        if not sequences:
+            raise BenchError(
+                f"The dataset '{self.name}' is not in {self.folder}: there is no <scene>/<sequence>/rgb folder. "
+                f"Put it there, or point BENCH_DATA at the folder that holds '{self.name}'. {self.card.how_to_get}"
+            )
+        chosen = self._choose(scene.strip("/"), list(sequences))
+        if chosen != scene:
+            cache.reporter.note(f"Using {self.name}:{chosen}{', the only scene on disk' * (len(sequences) == 1)}.")
+        return list_sequence(sequences[chosen], scene=chosen, root=self.folder, camera=camera)
+
+    def _sequences(self) -> dict[str, Path]:
+        folders = [rgb.parent for pattern in ("*/rgb", "*/*/rgb", "*/*/*/rgb") for rgb in self.folder.glob(pattern)]
+        return {folder.relative_to(self.folder).as_posix(): folder for folder in sorted(folders)}
+
+    def _choose(self, asked: str, sequences: list[str]) -> str:
+        """A scene means its first sequence."""
+        scenes = sorted({sequence.partition("/")[0] for sequence in sequences})
+        wanted = asked or (scenes[0] if len(scenes) == 1 else self.card.default_scene)
+        for sequence in sequences:
+            if f"{sequence}/".startswith(f"{wanted}/"):
+                return sequence
+        if asked:
+            raise unknown_name(f"scene of {self.name}", asked, sequences if "/" in asked else scenes)
+        raise BenchError(
+            f"{self.folder} holds several scenes ({', '.join(scenes)}) and none is the card's default. "
+            f"Name one, as in --target {self.name}:{scenes[0]}."
+        )
+
+
+def list_sequence(folder: Path, *, scene: str, root: Path, camera: Camera) -> SceneFiles:
+    images = _numbered(folder, "rgb")
+    if not images:
+        raise BenchError(f"{folder / 'rgb'} holds no images named rgb_<number>.png or .jpg. Copy the frames into it.")
+    return SceneFiles(
+        scene=scene,
+        root=root,
+        images=list(images.values()),
+        masks=_companions(folder, "semantic_class", images, "Every frame needs a mask"),
+        geometry=partial(_geometry, folder, images, camera),
+    )
+
+
+def _geometry(folder: Path, images: dict[int, Path], camera: Camera) -> GeometryFiles:
+    depths = _companions(folder, "depth", images, "This strategy needs depth for every frame")
+    pose_file = folder / POSE_FILE
+    if not pose_file.is_file():
+        raise BenchError(f"{pose_file} is missing. This strategy needs camera poses; restore the file.")
+    poses = read_pose_matrices(pose_file)
+    if len(poses) <= max(images):
+        raise BenchError(
+            f"{pose_file} holds {len(poses)} poses, but there is a frame {max(images)}. "
+            "Pose i belongs to frame i, counting from 0; restore the missing lines."
+        )
+    return GeometryFiles(
+        depths=depths,
+        units_per_metre=camera.depth_units_per_metre,
+        poses=poses[list(images)],
+        horizontal_fov=camera.horizontal_fov,
+    )
+
+
+def _companions(folder: Path, kind: str, images: dict[int, Path], reason: str) -> list[Path]:
+    found = _numbered(folder, kind)
+    if missing := [number for number in images if number not in found]:
+        raise BenchError(
+            f"{folder / kind / f'{kind}_{missing[0]}.png'} is missing ({len(missing)} of {len(images)} are). "
+            f"{reason}; restore the files, or remove those frames from rgb."
+        )
+    return [found[number] for number in images]
+
+
+def _numbered(folder: Path, kind: str) -> dict[int, Path]:
+    """The files `kind/kind_<i>.*` in the order of i. The prefix keeps out the colour previews that lie beside them."""
+    found: dict[int, Path] = {}
+    for path in sorted((folder / kind).glob("*")):
+        name = re.fullmatch(rf"{kind}_(\d+)", path.stem, re.IGNORECASE)
+        if name and path.suffix.lower() in IMAGE_SUFFIXES and found.setdefault(int(name[1]), path) != path:
+            raise BenchError(f"{found[int(name[1])]} and {path.name} are both frame {int(name[1])}. Remove one.")
+    return dict(sorted(found.items()))

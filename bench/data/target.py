@@ -1,0 +1,178 @@
+"""One scene of a dataset: its fingerprints, and its files checked, decoded and cached."""
+
+import math
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.core.errors import BenchError
+from bench.core.workspace import Workspace, allocated_cores
+from bench.data import images
+from bench.data.frames import VOID, Geometry
+from bench.data.images import Shape
+from bench.data.readers.base import GeometryFiles, load_reader
+from bench.store.cache import Cache
+from bench.store.keys import bytes_key, content_key, file_key
+
+# Raise it whenever the same files would decode to other arrays.
+DECODING_VERSION = 1
+# All frames are held in memory. With depth and regions, this many pixels take about 18 GB.
+MAX_POOL_PIXELS = 2 * 10**9
+UNKNOWN_ID = -2
+
+
+class Target:
+    def __init__(self, target: str, workspace: Workspace, cache: Cache) -> None:
+        """`target` is NAME or NAME:SCENE."""
+        self.name, _, scene = target.partition(":")
+        reader = load_reader(self.name, workspace)
+        self.card = reader.card
+        self.files = reader.open(scene, cache)
+        self.cache = cache
+
+    def __len__(self) -> int:
+        return len(self.files.images)
+
+    def frame_names(self, frames: Sequence[int]) -> tuple[str, ...]:
+        return tuple(self.files.images[frame].relative_to(self.files.root).as_posix() for frame in frames)
+
+    @cached_property
+    def images_fingerprint(self) -> str:
+        return content_key(DECODING_VERSION, self._image_keys)
+
+    @cached_property
+    def labels_fingerprint(self) -> str:
+        return content_key(DECODING_VERSION, self._mask_keys, self.card.class_ids, sorted(self.card.void))
+
+    @cached_property
+    def geometry_fingerprint(self) -> str:
+        files = self._geometry_files
+        camera = (files.units_per_metre, files.horizontal_fov, bytes_key(files.poses.tobytes()))
+        return content_key(DECODING_VERSION, self._depth_keys, camera)
+
+    def images(self, size: int) -> NDArray[np.uint8]:
+        """All (N, H, W, 3) images at the working shape."""
+        shape = self._working_shape(size)
+
+        def decode(frame: int) -> NDArray[np.uint8]:
+            path = self.files.images[frame]
+            image = images.open_colour(path)
+            self._check_shape(path, images.shape_of(image))
+            return images.resize_colour(image, shape)
+
+        return self.cache.rows("images", self._recipe(shape), self._image_keys, decode, "Reading images")
+
+    def geometry(self, size: int) -> Geometry:
+        files, shape = self._geometry_files, self._working_shape(size)
+
+        def decode(frame: int) -> NDArray[np.float32]:
+            stored = images.read_depth(files.depths[frame])
+            self._check_shape(files.depths[frame], stored.shape)
+            return np.asarray(images.resize_nearest(stored, shape).clip(min=0) / files.units_per_metre, np.float32)
+
+        recipe = self._recipe(shape, files.units_per_metre)
+        depth = self.cache.rows("depth", recipe, self._depth_keys, decode, "Reading depth")
+        focal = 0.5 / math.tan(math.radians(files.horizontal_fov) / 2)
+        height, width = self._native_shape
+        intrinsics = np.tile(np.array([focal, focal * width / height, 0.5, 0.5], np.float32), (len(self), 1))
+        poses = _recentred(files.poses)
+        return Geometry(depth=depth, poses=poses, intrinsics=intrinsics, fingerprint=self.geometry_fingerprint)
+
+    def mask(self, frame: int) -> NDArray[np.int16]:
+        """The class indices of one frame at the mask's own size."""
+        path = self.files.masks[frame]
+        ids = images.read_mask(path)
+        self._check_shape(path, ids.shape)
+        labels = self._class_index.take(ids.astype(np.uint32), mode="clip")
+        if (unknown := labels == UNKNOWN_ID).any():
+            raise BenchError(
+                f"{path} holds the id {ids[unknown][0]}, which the card '{self.name}' lists neither as a class nor "
+                "as void. Add it to the card, or check that the masks hold class ids rather than instance ids."
+            )
+        return labels
+
+    def labels(self, frames: Sequence[int], size: int) -> NDArray[np.int16]:
+        """The (len(frames), H, W) class indices at the working shape. They are for training, never for scoring."""
+        shape = self._working_shape(size)
+        return np.stack([images.resize_nearest(self.mask(frame), shape) for frame in frames])
+
+    @cached_property
+    def class_pixels(self) -> NDArray[np.int64]:
+        """The (N, classes) pixel counts. Computing them checks every mask."""
+
+        def count(frame: int) -> NDArray[np.intp]:
+            labels = self.mask(frame)
+            return np.bincount(labels[labels != VOID], minlength=len(self.card.classes))
+
+        recipe = self._recipe(self.card.class_ids, sorted(self.card.void))
+        return self.cache.rows("class-pixels", recipe, self._mask_keys, count, "Checking masks")
+
+    @property
+    def pixels_per_frame(self) -> int:
+        return math.prod(self._native_shape)
+
+    @cached_property
+    def _class_index(self) -> NDArray[np.int16]:
+        # Ids have 16 bits. The extra last entry catches anything larger.
+        table = np.full(2**16 + 1, UNKNOWN_ID, np.int16)
+        table[list(self.card.void)] = VOID
+        table[self.card.class_ids] = np.arange(len(self.card.classes))
+        return table
+
+    @cached_property
+    def _native_shape(self) -> Shape:
+        return images.shape_of(images.open_colour(self.files.images[0]))
+
+    @cached_property
+    def _geometry_files(self) -> GeometryFiles:
+        return self.files.geometry()
+
+    @cached_property
+    def _image_keys(self) -> list[str]:
+        return _file_keys(self.files.images)
+
+    @cached_property
+    def _mask_keys(self) -> list[str]:
+        return _file_keys(self.files.masks)
+
+    @cached_property
+    def _depth_keys(self) -> list[str]:
+        return _file_keys(self._geometry_files.depths)
+
+    def _recipe(self, *parts: Any) -> tuple[Any, ...]:
+        return DECODING_VERSION, self._native_shape, *parts
+
+    def _working_shape(self, size: int) -> Shape:
+        height, width = images.working_shape(self._native_shape, size)
+        if len(self) * height * width > MAX_POOL_PIXELS:
+            raise BenchError(
+                f"{len(self)} frames of {width} x {height} exceed the limit of {MAX_POOL_PIXELS // 10**9} billion "
+                "pixels in memory. Use fewer frames, or a smaller size, as in --set size=128."
+            )
+        return height, width
+
+    def _check_shape(self, path: Path, shape: tuple[int, ...]) -> None:
+        if shape != self._native_shape:
+            height, width = self._native_shape
+            raise BenchError(
+                f"{path} is {shape[1]} x {shape[0]}, but {self.files.images[0].name} is {width} x {height}. "
+                "Export a scene's images, depth maps and masks at one size."
+            )
+
+
+def _file_keys(paths: list[Path]) -> list[str]:
+    with ThreadPoolExecutor(allocated_cores()) as pool:
+        return list(pool.map(file_key, paths))
+
+
+def _recentred(poses: NDArray[np.float64]) -> NDArray[np.float32]:
+    """Move the origin to a camera: float32 cannot hold millimetres at the size of map coordinates."""
+    known = np.isfinite(poses).all(axis=(1, 2), keepdims=True)
+    poses = np.where(known, poses, np.nan)
+    poses[:, :3, 3] -= poses[known.argmax(), :3, 3].copy()
+    return poses.astype(np.float32)

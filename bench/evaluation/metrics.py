@@ -1,0 +1,33 @@
+"""Scores from pixel counts, summed in int64 over the whole test set at the masks' own size."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.data.frames import VOID
+from bench.store.record import Metrics
+
+COUNT_NAMES = ("correct", "true", "predicted")
+
+
+def count_pixels(truth: NDArray[Any], predicted: NDArray[Any], classes: int) -> NDArray[np.int64]:
+    """The (3, classes) diagonal, row sums and column sums of one frame's confusion matrix, void left out."""
+    scored = truth != VOID
+    truth, predicted = truth[scored], predicted[scored]
+    groups = (truth[truth == predicted], truth, predicted)
+    return np.stack([np.bincount(labels, minlength=classes) for labels in groups], dtype=np.int64)
+
+
+def summarise(counts: NDArray[np.int64], class_names: Sequence[str]) -> Metrics:
+    """Score (frames, 3, classes) `counts`. Means run over the classes that the test masks contain."""
+    correct, true, predicted = counts.sum(0)
+    present = true > 0
+    iou = 100 * correct / np.maximum(true + predicted - correct, 1)
+    return Metrics(
+        miou=iou[present].mean(),
+        pixel_accuracy=100 * correct.sum() / true.sum(),
+        mean_accuracy=100 * (correct[present] / true[present]).mean(),
+        per_class_iou={name: iou[index] if present[index] else None for index, name in enumerate(class_names)},
+    )

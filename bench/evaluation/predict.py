@@ -1,0 +1,64 @@
+"""Write a fine-tuned model's masks for image files."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
+
+from bench.core.errors import BenchError
+from bench.core.progress import Reporter
+from bench.core.workspace import DISTRIBUTION
+from bench.data.images import IMAGE_SUFFIXES, open_colour
+from bench.evaluation.segmenter import Segmenter
+from bench.store.files import write_atomically
+
+
+def plan_masks(inputs: Sequence[Path], out: Path) -> dict[Path, Path]:
+    """Map each mask to write to its image. Refuses to overwrite anything but an earlier prediction."""
+    images: dict[str, Path] = {}
+    for image in (image for given in inputs for image in _images_in(given)):
+        # Some file systems ignore case.
+        other = images.setdefault(image.stem.casefold(), image)
+        if not other.samefile(image):
+            raise BenchError(f"{other} and {image} would both become {image.stem}.png. Predict them separately.")
+    masks = {out / f"{image.stem}.png": image for image in images.values()}
+    for mask in masks:
+        if mask.exists() and not _is_prediction(mask):
+            raise BenchError(f"{mask} exists and is not an earlier prediction. Choose another folder for --out.")
+    return masks
+
+
+def write_masks(segmenter: Segmenter, masks: dict[Path, Path], reporter: Reporter) -> None:
+    depth = np.uint8 if max(label for label, _ in segmenter.classes) < 256 else np.uint16
+    stamp = PngInfo()
+    stamp.add_text("Software", DISTRIBUTION)
+    with reporter.task("Predicting", len(masks)) as advance:
+        for mask, image in masks.items():
+            encoded = io.BytesIO()
+            Image.fromarray(segmenter.predict(open_colour(image)).astype(depth)).save(encoded, "PNG", pnginfo=stamp)
+            write_atomically(mask, encoded.getvalue())
+            advance(1)
+
+
+def _images_in(given: Path) -> list[Path]:
+    if given.is_file():
+        return [given]
+    if not given.is_dir():
+        raise BenchError(f"{given} does not exist. Give image files, or folders that hold them.")
+    found = [path for path in given.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES and path.name[0] != "."]
+    if not found:
+        raise BenchError(
+            f"{given} holds no images ({', '.join(IMAGE_SUFFIXES)}). Give the folder they lie in directly."
+        )
+    return sorted(found)
+
+
+def _is_prediction(path: Path) -> bool:
+    try:
+        with Image.open(path) as image:
+            return bool(image.info.get("Software") == DISTRIBUTION)
+    except OSError:
+        return False

@@ -1,0 +1,78 @@
+"""A network with a classifier: the fine-tuned model, its file and its predictions."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
+from PIL import Image
+from torch import Tensor, nn
+
+from bench.core.errors import BenchError, TrainingFailed
+from bench.data import images
+from bench.models.devices import CPU, seeded
+from bench.models.network import FEATURE_CHANNELS, Network
+from bench.models.weights import load_tensors, save_tensors
+
+MODEL_FORMAT = 1
+# Full-size logits are made a few classes at a time, so that a large photograph does not need gigabytes.
+LOGITS_AT_ONCE = 2**25
+
+
+class Segmenter(nn.Module):
+    def __init__(self, network: Network, size: int, classes: Sequence[tuple[int, str]], seed: int = 0) -> None:
+        """`classes` holds the dataset's own id and the name of each output."""
+        super().__init__()
+        self.network = network
+        self.size = size
+        self.classes = list(classes)
+        with seeded(CPU, seed):
+            self.classifier = nn.Linear(FEATURE_CHANNELS, len(classes))
+
+    def forward(self, batch: Tensor) -> Tensor:
+        """The (B, H / 4, W / 4, outputs) logits of (B, 3, H, W) images in [0, 1]."""
+        logits: Tensor = self.classifier(self.network(batch))
+        return logits
+
+    @torch.inference_mode()
+    def predict(self, image: Image.Image) -> NDArray[np.uint16]:
+        """The dataset's own label ids, at the image's own size.
+
+        Scoring and `bench predict` both come here, one image at a time, so they give the very same masks.
+        """
+        shape = images.shape_of(image)
+        resized = torch.from_numpy(images.resize_colour(image, images.working_shape(shape, self.size)))
+        logits = self.eval()(resized.to(self.classifier.weight.device).permute(2, 0, 1)[None].float() / 255)
+        if not logits.isfinite().all():
+            raise TrainingFailed("diverged", "The model's output is not finite. Lower finetune.lr and train again.")
+        ids = np.array([label for label, _ in self.classes], np.uint16)
+        return np.asarray(ids[_upsampled_argmax(logits.permute(0, 3, 1, 2), shape).numpy(force=True)])
+
+    def save(self, path: Path) -> None:
+        details = {"format": MODEL_FORMAT, "model": self.network.model, "size": self.size, "classes": self.classes}
+        save_tensors(path, self.state_dict(), details)
+
+    @classmethod
+    def load(cls, path: Path, device: torch.device) -> "Segmenter":
+        tensors, details = load_tensors(path)
+        if details["format"] > MODEL_FORMAT:
+            raise BenchError(f"{path} was written by a newer release. Upgrade pretrain-bench to read it.")
+        classes = [(label, name) for label, name in details["classes"]]
+        segmenter = cls(Network(details["model"], seed=0).place(device), details["size"], classes).to(device)
+        segmenter.load_state_dict(tensors)
+        return segmenter
+
+
+def _upsampled_argmax(logits: Tensor, shape: images.Shape) -> Tensor:
+    """The winning output of each pixel, after resizing (1, outputs, h, w) `logits` to `shape`."""
+    best = torch.full(shape, -torch.inf, device=logits.device)
+    winner = torch.zeros(shape, dtype=torch.long, device=logits.device)
+    at_once = max(1, LOGITS_AT_ONCE // best.numel())
+    for first in range(0, logits.shape[1], at_once):
+        resized = F.interpolate(logits[:, first : first + at_once], shape, mode="bilinear", align_corners=False)
+        score, output = resized[0].max(0)
+        winner = torch.where(score > best, output + first, winner)
+        best = torch.maximum(best, score)
+    return winner

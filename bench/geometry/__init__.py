@@ -1,0 +1,1 @@
+"""Reprojection, view overlap, regions and region matching, as pure functions."""

@@ -1,0 +1,40 @@
+"""An encoder trained to classify ImageNet-1K, from timm's pages on the Hugging Face hub."""
+
+import timm
+
+from bench.core.errors import BenchError
+from bench.core.strategy import encoder_name
+from bench.methods.context import MethodContext
+from bench.methods.descriptions import ImageNet
+from bench.models.network import Normalisation
+from bench.models.weights import Weights
+from bench.store.keys import bytes_key, content_key
+from bench.store.record import Provenance
+
+
+def fetch_weights(method: ImageNet, context: MethodContext) -> Weights:
+    encoder = encoder_name(context.network.model)
+    name = f"{encoder}.{method.tag}"
+    published = [found.partition(".")[2] for found in timm.list_pretrained(f"{encoder}.*")]
+    # Weights fine-tuned from a larger corpus are another strategy, and must not pass for this one.
+    tags = [tag for tag in published if "in1k" in tag and "_ft_" not in tag]
+    if method.tag not in tags:
+        fix = f"Choose with --set imagenet.tag=TAG from: {', '.join(tags)}." if tags else "Choose another model."
+        raise BenchError(f"timm has no ImageNet-1K weights named {name}. {fix}")
+    try:
+        source = timm.create_model(name, pretrained=True, features_only=True)
+    except Exception as error:  # the hub's client raises many kinds, and they differ between its releases
+        raise BenchError(
+            f"Cannot fetch timm/{name} from the Hugging Face hub: {error} "
+            "Run once on a machine with a network, and point HF_HOME at the same folder here."
+        ) from None
+
+    tensors = {f"encoder.model.{key}": tensor for key, tensor in source.state_dict().items()}
+    digest = content_key({key: bytes_key(tensor.numpy().tobytes()) for key, tensor in tensors.items()})
+    config = timm.get_pretrained_cfg(name)
+    assert config is not None
+    return Weights(
+        provenance=Provenance(origin=f"timm/{name} (tensors {digest})", parts=("encoder",)),
+        tensors=tensors,
+        normalisation=Normalisation(config.mean, config.std),
+    )

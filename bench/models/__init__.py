@@ -1,0 +1,1 @@
+"""Segmentation networks and strict weight loading."""

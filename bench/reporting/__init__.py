@@ -1,0 +1,1 @@
+"""Tables derived from records. No torch."""

@@ -1,0 +1,94 @@
+"""Carry a plan out, once, and store its record."""
+
+import platform
+from datetime import UTC, datetime
+from importlib.metadata import version
+from itertools import compress
+
+from bench.core.errors import TrainingFailed
+from bench.core.method import Need
+from bench.core.workspace import DISTRIBUTION
+from bench.models.devices import describe_hardware
+from bench.runner.plan import Plan
+from bench.runner.stages import Stages
+from bench.store.record import Dataset, Metrics, Pretraining, Record, Seconds
+
+RECORDED_PACKAGES = (DISTRIBUTION, "torch", "timm", "segmentation-models-pytorch", "scikit-image", "numpy", "pillow")
+
+
+def execute(plan: Plan) -> Record:
+    """Return the plan's record, making it if there is none. Training that diverges or collapses gives one too."""
+    with plan.cache.claim(plan.id), plan.cache.unfinished(plan.id) as unfinished:
+        if plan.finished:
+            return plan.results.load(plan.id)
+        plan.results.check_writable()
+        stages = Stages(plan)
+        outcome: Metrics | TrainingFailed
+        try:
+            outcome = stages.run(unfinished)
+        except TrainingFailed as failure:
+            outcome = failure
+        record = _record(plan, stages, outcome)
+        plan.results.save(record)
+        return record
+
+
+def raise_if_failed(record: Record) -> None:
+    if record.status != "ok":
+        stage = "Fine-tuning" if record.pretraining.weights else "Pretraining"
+        raise TrainingFailed(record.status, f"{stage} {record.status} in run {record.id}. {record.failure}")
+
+
+def _record(plan: Plan, stages: Stages, outcome: Metrics | TrainingFailed) -> Record:
+    seconds = stages.seconds | ({} if plan.cache.built_something else {"prepare": 0})
+    return Record(
+        id=plan.id,
+        status="ok" if isinstance(outcome, Metrics) else outcome.status,
+        failure=None if isinstance(outcome, Metrics) else str(outcome),
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        strategy=plan.strategy.name,
+        target=plan.target.name,
+        preset=plan.strategy.preset,
+        seed=plan.seed,
+        split=plan.split.name,
+        comparison_key=plan.comparison_key,
+        metrics=outcome if isinstance(outcome, Metrics) else None,
+        seconds=Seconds(**{stage: round(spent, 3) for stage, spent in seconds.items()}),
+        settings=plan.strategy.all_settings(),
+        changes=plan.strategy.changes,
+        dataset=_dataset(plan),
+        pretraining=_pretraining(plan, stages),
+        finetuning=stages.finetuning,
+        versions={"python": platform.python_version()} | {name: version(name) for name in RECORDED_PACKAGES},
+        hardware=describe_hardware(plan.device),
+        labelled_frames=plan.target.frame_names(plan.split.labelled),
+        test_frames=plan.target.frame_names(plan.split.test),
+    )
+
+
+def _dataset(plan: Plan) -> Dataset:
+    target, split = plan.target, plan.split
+    in_training, in_test = target.class_pixels[split.labelled].sum(0), target.class_pixels[split.test].sum(0)
+    untrained = (in_test > 0) & (in_training == 0)
+    return Dataset(
+        scene=target.files.scene,
+        frames=len(target),
+        expected_frames=target.card.expected_frames,
+        fingerprint=plan.data_fingerprint,
+        ignored_percent=100 * (1 - in_test.sum() / (len(split.test) * target.pixels_per_frame)),
+        classes_without_training_pixels=tuple(compress(target.card.class_names, untrained)),
+    )
+
+
+def _pretraining(plan: Plan, stages: Stages) -> Pretraining:
+    method = plan.strategy.method
+    return Pretraining(
+        key=plan.pretraining_key,
+        method=plan.strategy.recipe.method,
+        version=method.version,
+        seed=plan.strategy.settings.pretrain.seed if method.trains else None,
+        consumed=tuple(need.value for need in Need if need in method.needs()),
+        saw_test_images=Need.FRAMES in method.needs(),
+        reused=stages.reused_weights,
+        weights=stages.provenance,
+    )

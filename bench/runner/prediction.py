@@ -1,0 +1,29 @@
+"""Apply a stored run's model to image files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from bench.core.errors import BenchError
+from bench.core.progress import Reporter
+from bench.core.workspace import Workspace
+from bench.evaluation.predict import plan_masks, write_masks
+from bench.evaluation.segmenter import Segmenter
+from bench.models.devices import choose_device
+from bench.store.files import DamagedFile
+from bench.store.results import Results
+
+
+def predict_with_run(
+    run: str, images: Sequence[Path], out: Path, device: str | None, workspace: Workspace, reporter: Reporter
+) -> list[Path]:
+    results = Results(workspace.results)
+    run_id = results.find(run)
+    if (status := results.load(run_id).status) != "ok":
+        raise BenchError(f"Run {run_id} {status}, so it has no model. Choose another from `bench leaderboard`.")
+    masks = plan_masks(images, out)
+    try:
+        segmenter = Segmenter.load(results.model_path(run_id), choose_device(device))
+    except DamagedFile as error:
+        raise BenchError(f"{error} Restore it, or delete its folder and run again.") from None
+    write_masks(segmenter, masks, reporter)
+    return list(masks)

@@ -1,0 +1,1 @@
+"""Records and the cache: content keys, atomic writes and claims. No torch."""

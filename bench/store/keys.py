@@ -1,0 +1,32 @@
+"""Content keys: equal content gives an equal key, on any machine."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from bench.core.errors import BenchError
+
+KEY_LENGTH = 16
+
+
+def content_key(*parts: Any) -> str:
+    """Hash values that JSON can hold."""
+    return bytes_key(json.dumps(parts, sort_keys=True).encode())
+
+
+def bytes_key(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:KEY_LENGTH]
+
+
+def file_key(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:KEY_LENGTH]
+    except OSError as error:
+        raise BenchError(f"Cannot read {path}: {error.strerror}. Restore the file or fix its permissions.") from None
+
+
+def derive_seed(*parts: Any) -> int:
+    """A 31-bit seed for one purpose, unrelated to the seed of any other."""
+    return int(content_key(*parts), 16) % 2**31

@@ -1,0 +1,97 @@
+"""The record of one run. docs/records.md describes each field."""
+
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
+
+from bench.core.errors import Failure
+from bench.core.settings import Settings
+
+FORMAT = 1
+
+
+class Metrics(Settings):
+    """In percent. A class that is absent from the test masks has no IoU and is left out of the means."""
+
+    miou: float
+    pixel_accuracy: float
+    mean_accuracy: float
+    per_class_iou: dict[str, float | None]
+
+
+class Seconds(Settings):
+    """0 for a stage that was reused."""
+
+    prepare: float = 0
+    pretrain: float = 0
+    finetune: float = 0
+    evaluate: float = 0
+
+
+class TrainingLog(Settings):
+    seconds: float
+    # Each curve holds the means of up to 100 equal stretches of steps.
+    curves: dict[str, list[float]]
+    health: dict[str, float]
+
+
+class Provenance(Settings):
+    """Where a set of weights came from and what it cost, whether or not this run paid."""
+
+    origin: str
+    parts: tuple[str, ...] = ()
+    crops: int = 0
+    device: str = ""
+    training: TrainingLog | None = None
+
+
+class Pretraining(Settings):
+    key: str
+    method: str
+    version: int
+    seed: int | None
+    consumed: tuple[str, ...]
+    saw_test_images: bool
+    reused: bool = False
+    weights: Provenance | None = None
+
+
+class Dataset(Settings):
+    scene: str
+    frames: int
+    expected_frames: int
+    fingerprint: str
+    ignored_percent: float
+    classes_without_training_pixels: tuple[str, ...]
+
+
+class Record(Settings):
+    format: Literal[1] = 1
+    id: str
+    status: Literal["ok"] | Failure
+    failure: str | None = None
+    created: str
+    strategy: str
+    target: str
+    preset: str
+    seed: int
+    split: str
+    # Records rank against each other only when this is equal: same data, split, label count, model and fine-tuning.
+    comparison_key: str
+    metrics: Metrics | None
+    seconds: Seconds
+    settings: dict[str, Any]
+    changes: dict[str, Any]
+    dataset: Dataset
+    pretraining: Pretraining
+    finetuning: TrainingLog | None
+    versions: dict[str, str]
+    hardware: dict[str, str | int]
+    labelled_frames: tuple[str, ...]
+    test_frames: tuple[str, ...]
+
+    @model_validator(mode="after")
+    def _only_finished_runs_have_scores(self) -> Self:
+        if (self.status == "ok") != (self.metrics is not None):
+            raise ValueError("metrics belong to runs whose status is 'ok', and only to them")
+        return self

@@ -1,0 +1,71 @@
+"""The results folder: one folder per run, whose record is written last and never edited."""
+
+import json
+from pathlib import Path
+
+from bench.core.errors import BenchError, unknown_name
+from bench.core.progress import Reporter
+from bench.core.settings import validate
+from bench.store.files import DamagedFile, write_atomically
+from bench.store.record import FORMAT, Record
+
+
+class Results:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def record_path(self, run_id: str) -> Path:
+        return self.root / run_id / "record.json"
+
+    def model_path(self, run_id: str) -> Path:
+        return self.root / run_id / "model.safetensors"
+
+    def counts_path(self, run_id: str) -> Path:
+        return self.root / run_id / "counts.safetensors"
+
+    def ids(self) -> list[str]:
+        return sorted(path.parent.name for path in self.root.glob("*/record.json"))
+
+    def check_writable(self) -> None:
+        """Fail now rather than after hours of training."""
+        probe = self.root / ".writable"
+        write_atomically(probe, b"")
+        probe.unlink(missing_ok=True)
+
+    def save(self, record: Record) -> None:
+        write_atomically(self.record_path(record.id), record.model_dump_json(indent=1).encode())
+
+    def load(self, run_id: str) -> Record:
+        path = self.record_path(run_id)
+        try:
+            values = json.loads(path.read_bytes())
+        except (OSError, ValueError) as error:
+            raise DamagedFile(f"{path} is damaged: {error}. Restore it, or delete its folder and run again.") from None
+        if isinstance(values, dict) and isinstance(values.get("format"), int) and values["format"] > FORMAT:
+            raise BenchError(f"{path} was written by a newer release. Upgrade pretrain-bench to read it.")
+        return validate(Record, values, source=f"{path} is damaged")
+
+    def load_all(self, reporter: Reporter) -> list[Record]:
+        """Every readable record, once. The others are named and skipped."""
+        records = {}
+        for run_id in self.ids():
+            try:
+                record = self.load(run_id)
+            except BenchError as error:
+                reporter.note(f"Skipped: {error}")
+            else:
+                # A copied folder must not count as another seed.
+                records[record.id] = record
+        return list(records.values())
+
+    def find(self, prefix: str) -> str:
+        """The id of the one run that starts with `prefix`."""
+        ids = self.ids()
+        if not ids:
+            raise BenchError(f"There are no runs in {self.root}. Make one with `bench run`, or set BENCH_RESULTS.")
+        matches = [prefix] if prefix in ids else [run_id for run_id in ids if run_id.startswith(prefix)]
+        if not matches:
+            raise unknown_name("run", prefix, ids)
+        if len(matches) > 1:
+            raise BenchError(f"'{prefix}' starts {len(matches)} run ids ({', '.join(matches[:5])}). Give more of it.")
+        return matches[0]

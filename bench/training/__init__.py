@@ -1,0 +1,1 @@
+"""The one training loop: the captured step, schedules, checkpoints and health checks."""

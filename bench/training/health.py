@@ -1,0 +1,58 @@
+"""Catch training that went wrong without raising. Collapsed features give a finite loss, so NaN is not enough."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from bench.core.errors import TrainingFailed
+from bench.training.objective import Objective
+
+PROBE_FRAMES = 8
+# Trained networks score hundreds of times more than this; see `feature_spread`.
+MIN_SPREAD = 1e-3
+MIN_RANK = 2.0
+
+
+def check_losses(losses: Tensor, stage: str) -> None:
+    finite = losses.isfinite()
+    if not finite.all():
+        step = int(finite.logical_not().nonzero()[0]) + 1
+        raise TrainingFailed("diverged", f"The loss became {losses[step - 1]} at step {step}. Lower {stage}.lr.")
+
+
+def check_features(objective: Objective, losses: Tensor, stage: str) -> dict[str, float]:
+    """Measure what each trained part makes of a few whole frames, and fail if it no longer tells pixels apart."""
+    if not losses.any():
+        raise TrainingFailed(
+            "collapsed", "The loss was empty at every step, so nothing was learnt. Relax its settings."
+        )
+    network = objective.network.eval()
+    frames = objective.images[:: max(1, len(objective.images) // PROBE_FRAMES)][:PROBE_FRAMES]
+    images = frames.permute(0, 3, 1, 2).float() / 255
+    health: dict[str, float] = {}
+    for part in objective.trained_parts:
+        with torch.no_grad():
+            features = (network.encode(images) if part == "encoder" else network(images)).flatten(0, 2).double()
+        if not features.isfinite().all():
+            raise TrainingFailed("diverged", f"The {part}'s features are not finite. Lower {stage}.lr.")
+        spread, rank = feature_spread(features), effective_rank(features)
+        if spread < MIN_SPREAD or rank < MIN_RANK:
+            raise TrainingFailed(
+                "collapsed",
+                f"The {part}'s features collapsed (spread {spread:.1e}, rank {rank:.1f}). "
+                f"Lower {stage}.lr or {stage}.weight_decay, and check that the images are not blank.",
+            )
+        health |= {f"{part}_spread": spread, f"{part}_rank": rank}
+    return health
+
+
+def feature_spread(features: Tensor) -> float:
+    """The total standard deviation of the (N, C) rows' directions: 1 if they point everywhere, 0 if one way."""
+    return float(F.normalize(features, dim=1).var(0, correction=0).sum().sqrt())
+
+
+def effective_rank(features: Tensor) -> float:
+    """The exponential of the entropy of the centred rows' singular values (Roy and Vetterli 2007)."""
+    centred = features - features.mean(0)
+    singular = torch.linalg.eigvalsh(centred.T @ centred).clamp(min=0).sqrt()
+    return float(torch.special.entr(singular / singular.sum().clamp(min=1e-30)).sum().exp())
