@@ -57,11 +57,11 @@ def bake(
     def bake_chunk(start: int, chunk_rng: np.random.Generator) -> Floats:
         where, normals = points[start : start + CHUNK], mesh.normals[start : start + CHUNK]
         openness, exposed = _openness(occluders, where, normals, chunk_rng, samples)
-        # Floors bounce less than ceilings and walls do, which gives shape to objects out of direct light.
+        # A slight bias with direction gives shape to objects that no lamp reaches.
         light = (openness * (1 + 0.12 * normals[:, 2] + 0.08 * normals[:, 0]))[:, None] * lighting.ambient
         for source in lighting.lights:
             light += _direct(occluders.caster, source, where, normals, chunk_rng, max(1, samples // 5))
-        return np.column_stack([light, np.ones(len(light))]) * (exposed + 1e-3)[:, None]
+        return np.asarray(np.column_stack([light, np.ones(len(light))]) * (exposed + 1e-3)[:, None])
 
     with ThreadPoolExecutor(workers) as pool:
         weighted = np.concatenate(list(pool.map(bake_chunk, starts, rng.spawn(len(starts)))))

@@ -14,7 +14,7 @@ class TextureAtlas:
 
     def __init__(self, textures: Floats) -> None:
         """`textures` is (M, T, T, 3), indexed [material, u, v]."""
-        levels = [textures.astype(np.float32)]
+        levels: list[Floats] = [textures.astype(np.float32)]
         while (level := levels[-1]).shape[1] > 1:
             rows = level[:, ::2] + level[:, 1::2]
             levels.append((rows[:, :, ::2] + rows[:, :, 1::2]) / 4)

@@ -152,7 +152,7 @@ def _ticks(start: float, stop: float, step: float = LONGEST_EDGE) -> Floats:
 @cache
 def _grid_faces(rows: int, columns: int) -> Indices:
     corner = np.arange(rows * columns).reshape(rows, columns)[:-1, :-1].reshape(-1, 1)
-    return (corner + np.array([0, 1, columns, 1, columns + 1, columns])).reshape(-1, 3)
+    return np.reshape(corner + np.array([0, 1, columns, 1, columns + 1, columns]), (-1, 3))
 
 
 @cache

@@ -12,7 +12,8 @@ def legs(style: Style, width: float, depth: float, height: float, radius: float)
     feet = corners(width, depth)
     kind = style.pick(["square", "splayed", "turned"])
     if kind == "splayed":
-        return [rod((x, y, 0.004), (0.86 * x, 0.86 * y, height), 0.6 * radius, radius) for x, y in feet]
+        inset = 1 - 0.25 * height / max(width, depth)
+        return [rod((x, y, 0.004), (inset * x, inset * y, height), 0.6 * radius, radius) for x, y in feet]
     beads = [(0.5, 0), (0.9, 0.35), (1.3, 0.62), (0.6, 0.7), (1.3, 0.78), (1.1, 1)]
     turned = lathe([(radius * swell, height * rise) for swell, rise in beads], sides=8)
     leg = turned if kind == "turned" else box(1.8 * radius, 1.8 * radius, height)

@@ -65,12 +65,12 @@ def _fixed_pieces(style: Style, room: Room) -> list[Piece]:
         else:
             continue
         wall = room.wall(opening.side)
-        pieces.append(piece.moved(*wall.middle, turn=wall.turn))
+        pieces.append(piece.transformed(wall.middle, wall.turn))
     return pieces
 
 
 def _rug(style: Style, room: Room) -> Piece:
-    width, depth, _ = (room.bounds[1] - room.bounds[0]) * style.rng.uniform(0.34, 0.5, 3)
+    width, depth, _ = (room.bounds[1] - room.bounds[0]) * style.rng.uniform(0.38, 0.54, 3)
     x, y, _ = room.bounds.mean(axis=0) + style.rng.uniform(-0.25, 0.25, 3)
     return decor.rug(style, width, depth).moved(x, y)
 
@@ -79,9 +79,9 @@ def _lighting(style: Style, rooms: list[Room], furniture: list[Piece]) -> Lighti
     lights = []
     for x, y, z in (bulb for piece in furniture for bulb in piece.bulbs):
         warmth = style.between(0.1, 0.35)
-        power = style.between(0.9, 1.5) if z > 1.9 else style.between(0.3, 0.6)
+        power = style.between(1.6, 2.3) if z > 1.9 else style.between(0.5, 0.9)
         lights.append(Light((x, y, z), (0.2, 0.2, 0.1), power * np.array([1, 1 - warmth / 2, 1 - warmth])))
-    daylight = style.between(0.5, 0.8) * np.array([0.88, 0.95, 1.05])
+    daylight = style.between(0.8, 1.2) * np.array([0.88, 0.95, 1.05])
     for room in rooms:
         for window in (opening for opening in room.openings if opening.kind == "window"):
             x, y, z = room.wall(window.side).to_world(np.array([window.x, 0.1, (window.bottom + window.top) / 2]))
@@ -89,5 +89,5 @@ def _lighting(style: Style, rooms: list[Room], furniture: list[Piece]) -> Lighti
             lights.append(Light((x, y, z), size, daylight * window.width))
     bearing = style.pick([-90, -90, 90]) + style.between(-40, 40)
     towards_sun = rotation(bearing) @ rotation(-style.between(28, 48), "y")[:, 0]
-    sun_colour = style.between(1.5, 2.5) * np.array([1, 0.92, 0.75])
+    sun_colour = style.between(2, 3) * np.array([1, 0.92, 0.75])
     return Lighting(lights, style.between(0.5, 0.62) * np.array([1, 0.98, 0.95]), sun_colour, towards_sun)

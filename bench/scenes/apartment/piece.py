@@ -38,6 +38,10 @@ class Piece:
         """A turned and moved copy."""
         return Piece(self.name).put(self, x, y, z, turn)
 
+    def transformed(self, origin: Floats, turn: float) -> "Piece":
+        """A copy carried out of a frame that lies at `origin` (3,), turned by `turn` degrees."""
+        return self.moved(origin[0], origin[1], origin[2], turn)
+
     def bounds(self) -> Floats:
         """(2, 3) lowest and highest corner."""
         points = np.concatenate([part.shape.points for part in self.parts])

@@ -27,7 +27,7 @@ class Wish:
 
 
 def _world_box(wall: Wall, box: Floats) -> Floats:
-    return np.sort(wall.to_world(box), axis=0)
+    return np.sort(wall.to_world(box), axis=-2)
 
 
 def _overlaps(boxes: Floats, others: Sequence[Floats]) -> Floats:
@@ -57,7 +57,7 @@ class Arrangement:
 
     def pieces(self) -> list[Piece]:
         """Everything in the room, in the world's frame."""
-        return self._fixed + [piece.moved(*offset, turn=turn) for piece, offset, turn in self._placed]
+        return self._fixed + [piece.transformed(offset, turn) for piece, offset, turn in self._placed]
 
     def place(self, wish: Wish) -> bool:
         """Put a piece at a random spot that fits, square to a wall, and say whether there was one."""
@@ -67,7 +67,7 @@ class Arrangement:
         for side in self._rng.permutation(4):
             wall = self._room.wall(side)
             offsets = self._offsets(side, reach, wish.free_standing)
-            solids, zones = (np.sort(wall.to_world(box + offsets[:, None]), axis=1) for box in (bounds, reach))
+            solids, zones = (_world_box(wall, box + offsets[:, None]) for box in (bounds, reach))
             clashes = _overlaps(zones, self._solids) + _overlaps(solids, self._kept_clear)
             for index in np.flatnonzero(clashes == 0)[:4]:
                 if self._walkable([*self._solids, solids[index]]):

@@ -65,10 +65,10 @@ class Room:
 
 def floor_plan(rng: np.random.Generator) -> list[Room]:
     """A living room and a kitchen to the south; a bedroom, a bathroom and an office to the north."""
-    width, height = rng.uniform(10.4, 11.8), rng.uniform(2.5, 2.75)
-    divide = rng.uniform(4.5, 5.1)
-    depth = divide + rng.uniform(3.8, 4.3)
-    front = _row(rng, {"living room": 5.9, "kitchen": 5.0}, np.array([[0, 0, 0], [width, divide, height]]))
+    width, height = rng.uniform(10.0, 11.2), rng.uniform(2.5, 2.75)
+    divide = rng.uniform(4.2, 4.7)
+    depth = divide + rng.uniform(3.7, 4.2)
+    front = _row(rng, {"living room": 5.8, "kitchen": 4.9}, np.array([[0, 0, 0], [width, divide, height]]))
     back_bounds = np.array([[0, divide + WALL_THICKNESS, 0], [width, depth, height]])
     back = _row(rng, {"bedroom": 4.4, "bathroom": 3.0, "office": 3.6}, back_bounds)
 

@@ -26,6 +26,9 @@ def _living_room(style: Style) -> list[Wish]:
         Wish(closed_door(style), 0.8),
         Wish(furniture.sofa(style, 2), 0.5),
         _armchair(style),
+        Wish(furniture.sofa(style, 1).moved(turn=style.between(0, 360)), 0.3, free_standing=True),
+        Wish(storage.sideboard(style), 0.5),
+        Wish(storage.bookcase(style), 0.5),
         Wish(decor.lamp(style, style.between(1.45, 1.7))),
         Wish(furniture.laid_table(style, 0.5, 0.5, 0.55)),
         Wish(decor.vase(style, style.between(0.55, 0.8))),
@@ -39,6 +42,8 @@ def _kitchen(style: Style) -> list[Wish]:
         Wish(furniture.dining_set(style), 0.4, essential=True, free_standing=True),
         Wish(fixtures.fridge(style), 0.7, essential=True),
         Wish(storage.sideboard(style), 0.5),
+        Wish(storage.bookcase(style), 0.5),
+        Wish(furniture.chair(style), 0.3),
         Wish(decor.towel_rail(style), 0.3),
         *_trimmings(style, plants=1, pictures=2),
     ]
@@ -61,6 +66,7 @@ def _office(style: Style) -> list[Wish]:
         Wish(storage.bookcase(style), 0.6, essential=True),
         Wish(furniture.bed(style, 1).moved(turn=90) if spare_bed else furniture.sofa(style, 2), 0.5),
         Wish(storage.wardrobe(style), 0.6),
+        Wish(storage.sideboard(style), 0.5),
         Wish(decor.lamp(style, style.between(1.45, 1.7))),
         *_trimmings(style, plants=1, pictures=2),
     ]

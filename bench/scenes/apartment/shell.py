@@ -30,7 +30,7 @@ def shell(style: Style, room: Room) -> Piece:
         face = _wall(style, wall.length, room.height, openings, feature if side == feature_side else paint)
         for opening in openings:
             face.put(_lining(style, opening, paint, flooring), opening.x)
-        piece.put(face, *wall.middle, turn=wall.turn)
+        piece.put(face.transformed(wall.middle, wall.turn))
     return piece
 
 

@@ -27,7 +27,7 @@ class Style:
     def __init__(self, rng: np.random.Generator) -> None:
         self.rng = rng
         hues = rng.random() + np.array([0, 0.08, 0.45, 0.56])
-        bold = [_hsv(hue, self.between(0.35, 0.6), self.between(0.45, 0.75)) for hue in hues]
+        bold = [_hsv(hue, self.between(0.3, 0.52), self.between(0.48, 0.75)) for hue in hues]
         pale = [_hsv(hue, self.between(0.1, 0.22), self.between(0.78, 0.88)) for hue in hues[::2]]
         white, cream, grey, black = (
             _hsv(0.1, 0.02, 0.93),
