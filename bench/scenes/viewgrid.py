@@ -22,7 +22,7 @@ FLOOR_TOLERANCE = 0.04  # a rug is floor
 class ViewGrid:
     """Where the robot may stand and how it looks around."""
 
-    headings: int = 10  # at eight, adjacent 90 degree views would share under 0.3 of their union
+    headings: int = 10  # at eight, adjacent 90 degree views would share only about 0.3 of their union
     camera_height: float = 1.2
     pitch_degrees: float = 12.0  # below the horizon
     cell: float = 0.2

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from bench.scenes.apartment.generate import generate_apartment
+from bench.scenes.apartment.plan import WALL_THICKNESS, floor_plan
 from bench.scenes.classes import CLASS_NAMES
 from bench.scenes.raycast import RayCaster
 from bench.scenes.render import Renderer
@@ -45,3 +46,15 @@ def test_every_class_is_seen_often_and_no_ray_escapes(toured):
     )
     assert counts[:, 0].sum() == 0
     assert (counts[:, 1:] > 0).sum(axis=0).min() >= 8
+
+
+def test_every_doorway_of_every_plan_opens_into_a_matching_one():
+    for seed in range(300):
+        near, far = [], []
+        for room in floor_plan(np.random.default_rng(seed)):
+            for opening in (opening for opening in room.openings if opening.kind != "window"):
+                wall = room.wall(opening.side)
+                assert abs(opening.x) + opening.width / 2 < wall.length / 2
+                middle = wall.to_world(np.array([opening.x, -WALL_THICKNESS / 2, 0]))
+                (far if opening.kind == "passage" else near).append(tuple(middle.round(6)))
+        assert len(near) == 4 and sorted(near) == sorted(far)

@@ -71,12 +71,17 @@ def floor_plan(rng: np.random.Generator) -> list[Room]:
     front = _row(rng, {"living room": 5.8, "kitchen": 4.9}, np.array([[0, 0, 0], [width, divide, height]]))
     back_bounds = np.array([[0, divide + WALL_THICKNESS, 0], [width, depth, height]])
     back = _row(rng, {"bedroom": 4.4, "bathroom": 3.0, "office": 3.6}, back_bounds)
+    if not all(_door_spots(room, front) for room in back):
+        return floor_plan(rng)  # a narrow room faces the end of the wall between the front rooms
 
     arch = (rng.uniform(0.35, 0.65) * divide, rng.uniform(1.3, 2.0), 0, 2.2)
     front[0].cut("arch", EAST, *arch)
     front[1].cut("passage", WEST, *arch)
     for room in back:
-        _connect(rng, room, front)
+        spots = _door_spots(room, front)
+        x, other = spots[int(rng.integers(len(spots)))]
+        room.cut("door", SOUTH, x, DOOR_WIDTH, 0, DOOR_HEIGHT)
+        other.cut("passage", NORTH, x, DOOR_WIDTH, 0, DOOR_HEIGHT)
         _add_windows(rng, room, NORTH, 1)
     for room in front:
         _add_windows(rng, room, SOUTH, int(rng.integers(1, 3)))
@@ -94,19 +99,15 @@ def _row(rng: np.random.Generator, widths: dict[str, float], bounds: Floats) -> 
     return rooms
 
 
-def _connect(rng: np.random.Generator, room: Room, front: list[Room]) -> None:
-    """Open a door into a front room. Doors go near a corner, where the open leaf is out of the way."""
+def _door_spots(room: Room, front: list[Room]) -> list[tuple[float, Room]]:
+    """Each world x at which a door could go, and where it leads. Near a corner, the open leaf is out of the way."""
     margin = DOOR_WIDTH / 2 + 0.15
-    options = [
+    return [
         (x, other)
         for x in room.bounds[:, 0] + [margin + 0.15, -margin - 0.15]
         for other in front
         if other.bounds[0, 0] + margin < x < other.bounds[1, 0] - margin
     ]
-    # The two corners are further apart than the one dividing wall can spoil, so there is always an option.
-    x, other = options[int(rng.integers(len(options)))]
-    room.cut("door", SOUTH, x, DOOR_WIDTH, 0, DOOR_HEIGHT)
-    other.cut("passage", NORTH, x, DOOR_WIDTH, 0, DOOR_HEIGHT)
 
 
 def _add_windows(rng: np.random.Generator, room: Room, side: int, count: int) -> None:
