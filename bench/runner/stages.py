@@ -46,6 +46,12 @@ class Stages:
         self.provenance = weights.provenance
         return self._evaluate(self._finetune(weights, unfinished), unfinished)
 
+    def start_method(self) -> Weights | Objective:
+        method = self.plan.strategy.method
+        with self._timed("prepare" if method.trains else "pretrain"):
+            made: Weights | Objective = resolve_name(method.implementation)(method, self._method_context())
+        return made
+
     def _weights(self) -> Weights:
         cache, key = self.plan.cache, self.plan.pretraining_key
         path = cache.path("weights", key)
@@ -54,9 +60,7 @@ class Stages:
                 weights = Weights.load(path)
                 self.reused_weights = True
                 return weights
-            method = self.plan.strategy.method
-            with self._timed("prepare" if method.trains else "pretrain"):
-                made: Weights | Objective = resolve_name(method.implementation)(method, self._method_context())
+            made = self.start_method()
             weights = made if isinstance(made, Weights) else self._pretrain(made, unfinished)
             weights.save(path)
             return weights
@@ -87,7 +91,7 @@ class Stages:
         )
         return Weights.of(objective.network, provenance)
 
-    def _finetune(self, weights: Weights, unfinished: Cache) -> Segmenter:
+    def start_finetuning(self, weights: Weights) -> tuple[Segmenter, Objective]:
         plan, card, labelled = self.plan, self.plan.target.card, self.plan.split.labelled
         network = Network(self.settings.model, derive_seed("fine-tuning start", plan.seed))
         weights.apply_to(network)
@@ -98,9 +102,11 @@ class Stages:
         outputs = np.where(labels == VOID, VOID, np.searchsorted(seen, labels)).astype(np.int16)
         classes = [(card.class_ids[index], card.class_names[index]) for index in seen]
         segmenter = Segmenter(network, self.settings.size, classes, derive_seed("classifier", plan.seed))
+        return segmenter, Finetuning(segmenter, self.images[labelled], outputs, self.settings.finetune)
 
-        objective = Finetuning(segmenter, self.images[labelled], outputs, self.settings.finetune)
-        job = Job(stage="finetune", seed=plan.seed, device=plan.device, unfinished=unfinished)
+    def _finetune(self, weights: Weights, unfinished: Cache) -> Segmenter:
+        segmenter, objective = self.start_finetuning(weights)
+        job = Job(stage="finetune", seed=self.plan.seed, device=self.plan.device, unfinished=unfinished)
         self.finetuning = train(objective, self.settings.finetune, job)
         self.seconds["finetune"] = self.finetuning.seconds
         return segmenter

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+from bench import BenchError
+from bench.data.splits import labelled_count, split_frames
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_splits_partition_the_frames_and_nest(seed):
+    rng = np.random.default_rng(seed)
+    frames = int(rng.integers(3, 400))
+    few, many = (split_frames("frames", frames, count, seed) for count in sorted(rng.integers(1, frames, 2)))
+    assert sorted(few.labelled + few.test) == list(range(frames))
+    assert set(few.labelled) <= set(many.labelled)
+
+
+def test_every_frame_is_as_likely_to_be_labelled():
+    times = np.bincount([frame for seed in range(1000) for frame in split_frames("frames", 20, 4, seed).labelled])
+    assert np.abs(times - 200).max() < 50
+
+
+@pytest.mark.parametrize("fraction", [None, 0.05, "0.05", ".05", "5%", "5 %", "1/20", "5e-2"])
+def test_five_percent_is_the_papers_sixteen_frames(fraction):
+    assert labelled_count(320, fraction, None) == 16
+    assert labelled_count(275, fraction, None) == 14
+
+
+@pytest.mark.parametrize(
+    ("fraction", "count", "message"),
+    [
+        (0, None, "to train on"),
+        ("0.1%", None, "to train on"),
+        (0.999, None, "to test on"),
+        (None, 320, "to test on"),
+        (None, -1, "to train on"),
+        (5, None, "between 0 and 1"),
+        ("1/0", None, "Cannot read"),
+        ("nan", None, "Cannot read"),
+        ("0,05", None, "Cannot read"),
+        ("1e999999999", None, "Cannot read"),
+        (0.1, 3, "not both"),
+    ],
+)
+def test_a_bad_label_budget_is_refused(fraction, count, message):
+    with pytest.raises(BenchError, match=message):
+        labelled_count(320, fraction, count)
