@@ -74,7 +74,7 @@ def jitter(images: Tensor, brightness: Tensor, contrast: Tensor, saturation: Ten
 
 
 def luminance(images: Tensor) -> Tensor:
-    red, green, blue = images.split(1, dim=1)
+    red, green, blue = torch.split(images, 1, dim=1)
     return 0.299 * red + 0.587 * green + 0.114 * blue
 
 
@@ -83,14 +83,14 @@ def blur(images: Tensor, sigma: Tensor) -> Tensor:
 
     def weights(length: int) -> Tensor:
         pixels = torch.arange(length, device=images.device)
-        return (-0.5 * ((pixels[:, None] - pixels) / sigma).square()).softmax(-1)
+        return torch.softmax(-0.5 * ((pixels[:, None] - pixels) / sigma) ** 2, dim=-1)
 
     return weights(images.shape[2]) @ images @ weights(images.shape[3]).mT
 
 
 def _shift_hue(images: Tensor, turns: Tensor) -> Tensor:
     """Rotate the hue of HSV, keeping value and chroma."""
-    red, green, blue = images.split(1, dim=1)
+    red, green, blue = torch.split(images, 1, dim=1)
     value = images.amax(1, keepdim=True)
     chroma = value - images.amin(1, keepdim=True)
     scaled_sextant = torch.where(

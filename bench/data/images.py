@@ -60,7 +60,7 @@ def read_mask(path: Path) -> NDArray[Any]:
 def resize_nearest(values: NDArray[Any], shape: Shape) -> NDArray[Any]:
     """Take the value under each new pixel's centre."""
     rows, columns = ((2 * np.arange(new) + 1) * old // (2 * new) for new, old in zip(shape, values.shape, strict=True))
-    return values.take(rows, axis=0).take(columns, axis=1)
+    return np.asarray(values[np.ix_(rows, columns)])
 
 
 def _decode(path: Path) -> Image.Image:
