@@ -61,14 +61,20 @@ def main() -> None:
     parser.add_argument("--preset")
     plan = plan_run(RunSpec(**vars(parser.parse_args()), settings=SCHEDULE), Workspace.current(), Reporter())
     stages, settings = Stages(plan), plan.strategy.settings
-    pretraining = stages.start_method()
+    pretraining = stages.start_method(plan.pretraining)
     assert isinstance(pretraining, Objective), "this strategy trains nothing"
     _, finetuning = stages.start_finetuning(Weights(provenance=Provenance(origin="random")))
 
     print(plan.strategy.preset, describe_hardware(plan.device))
     with tuned_for_training(plan.device):
         for name, objective, own, crops, side in (
-            (plan.strategy.name, pretraining, settings.pretrain, 2 * settings.pretrain.batch, settings.pretrain.crop),
+            (
+                plan.strategy.name,
+                pretraining,
+                settings.pretrain,
+                settings.pretrain.crops_per_step,
+                settings.pretrain.crop,
+            ),
             ("fine-tuning", finetuning, settings.finetune, settings.finetune.batch, settings.size),
         ):
             ours, limit = milliseconds([objective, BareNetwork(settings.model, crops, side)], own, plan.device)

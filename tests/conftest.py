@@ -3,6 +3,7 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+from sources import write_all
 from support import CARD, SEQUENCE, SHARED_DATA, write_sequence
 
 
@@ -45,3 +46,11 @@ def cli(monkeypatch, capsys):
         return SimpleNamespace(code=ended.value.code, out=out, err=err)
 
     return invoke
+
+
+@pytest.fixture
+def sources(room, workspace, monkeypatch):
+    """The target `room`, with a tiny copy of every labelled source beside it."""
+    write_all(workspace / "data")
+    monkeypatch.setattr("bench.data.readers.procedural.VIEWS_PER_APARTMENT", 4)
+    return workspace / "data"

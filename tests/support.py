@@ -4,10 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 needs_real_data = pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="the real frames in ../shared/data are absent")
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 ROOM = np.array([[-3.0, -1.4, -2.5], [3.0, 1.2, 2.5]])
 PILLAR = np.array([[1.2, -1.4, 0.9], [1.8, 1.2, 1.5]])
@@ -33,7 +36,7 @@ TINY_FLAGS = ["--preset", "smoke", *(part for item in TINY.items() for part in (
 
 
 def vectors(name):
-    return dict(np.load(Path(__file__).parent / "vectors" / f"{name}.npz"))
+    return {key: torch.tensor(values) for key, values in np.load(Path(__file__).parent / f"vectors/{name}.npz").items()}
 
 
 def walk(count):
@@ -90,21 +93,21 @@ def open_target(name="room"):
     return Target(name, workspace, Cache(workspace.cache, Reporter()))
 
 
-def run_tiny(strategy="regconsist", settings=None, **options):
+def run_tiny(strategy="regconsist", settings=None, target="room", **options):
     import bench
 
     options = {"preset": "smoke", "label_count": 4, "device": "cpu"} | options
-    return bench.run(strategy, "room", settings=TINY | (settings or {}), **options)
+    return bench.run(strategy, target, settings=TINY | (settings or {}), **options)
 
 
-def plan_tiny(strategy="regconsist", settings=None, **options):
+def plan_tiny(strategy="regconsist", settings=None, target="room", **options):
     from bench.core.progress import Reporter
     from bench.core.workspace import Workspace
     from bench.runner.plan import plan_run
     from bench.runner.spec import RunSpec
 
     options = {"preset": "smoke", "label_count": 4, "device": "cpu"} | options
-    spec = RunSpec(strategy=strategy, target="room", settings=TINY | (settings or {}), **options)
+    spec = RunSpec(strategy=strategy, target=target, settings=TINY | (settings or {}), **options)
     return plan_run(spec, Workspace.current(), Reporter())
 
 
@@ -113,4 +116,4 @@ def pretraining_objective(strategy="regconsist", settings=None, **options):
     from bench.runner.stages import Stages
 
     plan = plan_tiny(strategy, settings, **options)
-    return Stages(plan).start_method(), plan.strategy.settings.pretrain
+    return Stages(plan).start_method(plan.pretraining), plan.strategy.settings.pretrain

@@ -43,8 +43,9 @@ def command(output_format: Annotated[Format, Option("--format", help="How to pri
 
 def _title(table: "Table") -> tuple[str, str]:
     partial = f" (a partial copy: {table.expected_frames} expected)" if table.frames < table.expected_frames else ""
+    validated = f" and {table.validation} more for validation" if table.validation else ""
     return (
-        f"{table.target}:{table.scene}, {table.labelled} of {table.frames} frames labelled{partial}",
+        f"{table.target}:{table.scene}, {table.labelled} of {table.frames} frames labelled{validated}{partial}",
         f"{table.model}, preset {table.preset}, split {table.split} {table.changes}".strip(),
     )
 

@@ -16,14 +16,14 @@ if TYPE_CHECKING:
 
 
 def command(
-    strategy: Annotated[str, Option(help="See `bench list strategies`.")],
+    strategy: Annotated[str, Option(help="See `bench list strategies`. A+B starts B from A.")],
     target: Annotated[str, Option(help="NAME or NAME:SCENE. See `bench list datasets`.")],
     preset: Annotated[str | None, Option(help="Default: standard with a GPU, else quick.")] = None,
-    model: Annotated[str | None, Option(help="A timm encoder. See `bench list models`.")] = None,
+    model: Annotated[str | None, Option(help="DECODER-ENCODER, or enet. See `bench list models`.")] = None,
     label_fraction: Annotated[str | None, Option(help="Share to label: 0.05, 5% or 1/20. Default: 5%.")] = None,
     label_count: Annotated[int | None, Option(help="Number of frames to label, instead of a share.")] = None,
     seed: Annotated[int, Option(help="Picks the labelled frames and seeds fine-tuning.")] = 0,
-    split: Annotated[str | None, Option(help="frames: label a few frames and score the others.")] = None,
+    split: Annotated[str | None, Option(help="frames (label a few, score the rest) or 70-10-20.")] = None,
     assignments: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting, as in pretrain.steps=500.")
     ] = None,
@@ -79,9 +79,12 @@ def _key_and_value(assignment: str) -> tuple[str, str]:
 def _plan_lines(plan: dict[str, Any]) -> list[str]:
     settings, labelled, test = plan["settings"], len(plan["labelled_frames"]), len(plan["test_frames"])
     steps = f"{settings['finetune']['steps']} steps of fine-tuning"
-    if "pretrain" in settings:
-        fresh = f"{settings['pretrain']['steps']} steps of pretraining"
-        steps = f"{'cached pretraining' if plan['pretraining_cached'] else fresh}, {steps}"
+    if plan["validation_frames"]:
+        steps = f"up to {steps}, stopping early on {len(plan['validation_frames'])} validation frames"
+    if plan["pretraining_steps"]:
+        steps = f"{plan['pretraining_steps']} steps of pretraining, {steps}"
+    elif "pretrain" in settings:
+        steps = f"cached pretraining, {steps}"
     return [
         f"{plan['strategy']} on {plan['target']}:{plan['scene']}, seed {plan['seed']}: "
         f"{labelled} labelled frames, {test} test frames.",

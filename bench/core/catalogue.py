@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from bench.core.errors import BenchError, unknown_name
+from bench.core.registry import installed_methods
 from bench.core.settings import RunSettings, Settings, validate
 from bench.core.workspace import Workspace
 
@@ -38,8 +39,8 @@ class Card(Settings):
     default_scene: str = ""
     expected_frames: int = Field(default=0, ge=0)
     options: dict[str, Any] = Field(default_factory=dict)
-    void: tuple[LabelId, ...]
-    classes: dict[LabelId, str] = Field(min_length=1, max_length=4096)
+    void: tuple[LabelId, ...] = ()
+    classes: dict[LabelId, str] = Field(default_factory=dict, max_length=4096)
 
     @model_validator(mode="after")
     def _labels_are_unambiguous(self) -> Self:
@@ -74,25 +75,30 @@ def entries(folder: Literal["strategies", "datasets"], workspace: Workspace) -> 
     return dict(sorted(found.items()))
 
 
+def strategy_names(workspace: Workspace) -> list[str]:
+    return sorted({*entries("strategies", workspace), *installed_methods()})
+
+
 def load_recipe(name: str, workspace: Workspace) -> Recipe:
-    file = _entry("strategy", name, entries("strategies", workspace))
+    """A method from another package needs no recipe: without one it runs with its defaults."""
+    if name not in (known := strategy_names(workspace)):
+        raise unknown_name("strategy", name, known)
+    file = entries("strategies", workspace).get(name)
+    if file is None:
+        return Recipe(method=name, description="A method from an installed package.")
     return validate(Recipe, _read_toml(file), source=str(file))
 
 
 def load_card(name: str, workspace: Workspace) -> Card:
-    file = _entry("dataset", name, entries("datasets", workspace))
-    return validate(Card, _read_toml(file), source=str(file))
+    cards = entries("datasets", workspace)
+    if name not in cards:
+        raise unknown_name("dataset", name, cards)
+    return validate(Card, _read_toml(cards[name]), source=str(cards[name]))
 
 
 def load_presets() -> dict[str, Preset]:
     file = files("bench") / "presets.toml"
     return {name: validate(Preset, values, source=str(file)) for name, values in _read_toml(file).items()}
-
-
-def _entry(kind: str, name: str, known: dict[str, Traversable]) -> Traversable:
-    if name not in known:
-        raise unknown_name(kind, name, known)
-    return known[name]
 
 
 def _read_toml(file: Traversable) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """What a pretraining method declares about itself. It loads without torch."""
 
 from enum import StrEnum
-from typing import ClassVar
+from pathlib import Path
+from typing import ClassVar, NamedTuple
 
 from bench.core.settings import Settings
 
@@ -12,7 +13,13 @@ class Need(StrEnum):
     FRAMES = "frames"
     GEOMETRY = "geometry"
     TRUE_LABELS = "true labels"
+    SOURCE = "labelled source"
     OUTSIDE_WEIGHTS = "outside weights"
+
+
+class SourceRequest(NamedTuple):
+    dataset: str  # NAME or NAME:SCENE
+    frames: int  # 0 for all
 
 
 class Method(Settings):
@@ -20,10 +27,35 @@ class Method(Settings):
 
     # Raise it whenever the same settings would yield other weights, so that cached ones are not reused.
     version: ClassVar[int]
-    # "module:function". The function takes the method and a `MethodContext`; see `bench.methods.context`.
+    # "module:callable". It takes the method and a `MethodContext`; see `bench.methods.context`.
     implementation: ClassVar[str]
     # Whether it runs on the training loop, and so reads the `pretrain.*` settings.
     trains: ClassVar[bool] = False
 
     def needs(self) -> frozenset[Need]:
         return frozenset()
+
+    def labelled_source(self) -> SourceRequest | None:
+        """The dataset to train on, for a method that needs `SOURCE`."""
+        return None
+
+    def weights_file(self) -> Path | None:
+        """A file whose content decides the result, and so belongs in its key."""
+        return None
+
+    def missing(self) -> str:
+        """What the user must still set before it can run, if anything."""
+        return ""
+
+    def for_model(self, model: str) -> "Method":
+        """The form that it takes for `model`."""
+        return self
+
+
+class SelfSupervised(Method):
+    """Trains on the target's own images."""
+
+    trains = True
+
+    def needs(self) -> frozenset[Need]:
+        return frozenset({Need.FRAMES})

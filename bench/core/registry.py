@@ -1,23 +1,55 @@
 """Names to code. Entries are import strings, so that listing them imports nothing heavy."""
 
+from functools import cache
+from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Any
 
-from bench.core.errors import unknown_name
+from bench.core.errors import BenchError, unknown_name
+
+ENTRY_POINT_GROUP = "pretrain_bench.methods"
 
 METHODS = {
-    "imagenet": "bench.methods.descriptions:ImageNet",
-    "random": "bench.methods.descriptions:Random",
-    "regconsist": "bench.methods.regconsist.description:RegConsist",
+    "barlowtwins": "bench.methods.descriptions.single_image:BarlowTwins",
+    "checkpoint": "bench.methods.descriptions.transfer:Checkpoint",
+    "detcon": "bench.methods.descriptions.single_image:DetCon",
+    "detcon-barlow": "bench.methods.descriptions.single_image:DetConBarlow",
+    "imagenet": "bench.methods.descriptions.transfer:ImageNet",
+    "mocov2": "bench.methods.descriptions.single_image:MoCo",
+    "pixpro": "bench.methods.descriptions.single_image:PixPro",
+    "plrc": "bench.methods.descriptions.single_image:Plrc",
+    "random": "bench.methods.descriptions.transfer:Random",
+    "regconsist": "bench.methods.descriptions.regconsist:RegConsist",
+    "simsiam": "bench.methods.descriptions.single_image:SimSiam",
+    "supervised": "bench.methods.descriptions.transfer:Supervised",
 }
 
 READERS = {
+    "ade20k": "bench.data.readers.paired_folders:Ade20kReader",
     "apartment": "bench.data.readers.apartment:ApartmentReader",
+    "class-folders": "bench.data.readers.class_folders:ClassFoldersReader",
+    "gta5": "bench.data.readers.paired_folders:Gta5Reader",
+    "procedural": "bench.data.readers.procedural:ProceduralReader",
+    "scenenet": "bench.data.readers.scenenet:SceneNetReader",
     "semantic-nerf": "bench.data.readers.semantic_nerf:SemanticNerfReader",
 }
+
+
+@cache
+def installed_methods() -> dict[str, str]:
+    """The methods that other packages add."""
+    return {entry.name: entry.value for entry in entry_points(group=ENTRY_POINT_GROUP)}
+
+
+def all_methods() -> dict[str, str]:
+    """A package cannot replace a built-in method: its results would pass for ours."""
+    return installed_methods() | METHODS
 
 
 def lookup(kind: str, name: str, registry: dict[str, str]) -> Any:
     if name not in registry:
         raise unknown_name(kind, name, registry)
-    return resolve_name(registry[name])
+    try:
+        return resolve_name(registry[name])
+    except (ImportError, AttributeError) as error:
+        raise BenchError(f"Cannot load the {kind} '{name}' from {registry[name]}: {error}. Reinstall it.") from None

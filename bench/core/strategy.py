@@ -1,37 +1,83 @@
 """A strategy with every setting decided: the preset, then the recipe, then the user's overrides."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from bench.core.catalogue import Recipe, load_presets, load_recipe
 from bench.core.errors import BenchError, unknown_name
-from bench.core.method import Method
-from bench.core.registry import METHODS, lookup
+from bench.core.method import Method, Need
+from bench.core.model_names import ModelName
+from bench.core.registry import all_methods, lookup
 from bench.core.settings import RunSettings, flatten, nest, validate
 from bench.core.workspace import Workspace
-
-ARCHITECTURE = "deeplabv3plus"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Strategy:
+    """One recipe. In a chain `A+B` it is B, and `start` is A."""
+
     name: str
     preset: str
     recipe: Recipe
     method: Method
     settings: RunSettings
-    # The overrides that made a difference, as dotted keys.
-    changes: dict[str, Any]
+    # What the settings would be without overrides, as dotted keys.
+    defaults: dict[str, Any]
+    start: "Strategy | None" = None
+
+    @property
+    def chain(self) -> list["Strategy"]:
+        return [*(self.start.chain if self.start else []), self]
+
+    def needs(self) -> list[Need]:
+        return [need for need in Need if any(need in link.method.needs() for link in self.chain)]
 
     def all_settings(self) -> dict[str, Any]:
-        return _settings_in_use(self.settings, self.recipe.method, self.method)
+        shared = self.settings.model_dump(mode="json", exclude={"pretrain"})
+        return shared | self._pretraining_settings()
+
+    def changes(self) -> dict[str, Any]:
+        """The overrides that make a difference, as dotted keys."""
+        own = flatten(replace(self, start=None).all_settings())
+        earlier = self.start.changes() if self.start else {}
+        return earlier | {key: value for key, value in own.items() if value != self.defaults[key]}
+
+    def for_model(self) -> "Strategy":
+        """Let each method take the form that the model calls for. This may import torch."""
+        start = self.start.for_model() if self.start else None
+        method = self.method.for_model(self.settings.model)
+        if start and not method.trains:
+            raise BenchError(
+                f"In '{self.name}', {self.recipe.method} trains nothing, so it would discard the weights before it. "
+                "Put it first."
+            )
+        return replace(self, method=method, start=start)
+
+    def _pretraining_settings(self) -> dict[str, Any]:
+        settings = {"pretrain": self.settings.pretrain.model_dump(mode="json")} if self.method.trains else {}
+        settings[self.recipe.method] = self.method.model_dump(mode="json")
+        return settings | ({"start": self.start._pretraining_settings()} if self.start else {})
 
 
 def resolve_strategy(name: str, preset: str, overrides: Mapping[str, Any], workspace: Workspace) -> Strategy:
-    """`overrides` holds dotted keys or nested tables. Values may be text, as typed after `--set`."""
+    """`overrides` holds dotted keys or nested tables, and reaches every link of a chain. Values may be text."""
+    overrides = flatten(overrides)
+    strategy = None
+    for link in name.split("+"):
+        strategy = _resolve_link(link.strip(), preset, overrides, workspace, strategy)
+    assert strategy is not None
+    known = {key for link in strategy.chain for key in link.defaults}
+    for key in overrides.keys() - known:
+        raise unknown_name(f"setting of {name}", key, known)
+    return strategy
+
+
+def _resolve_link(
+    name: str, preset: str, overrides: dict[str, Any], workspace: Workspace, start: Strategy | None
+) -> Strategy:
     recipe = load_recipe(name, workspace)
-    kind: type[Method] = lookup("method", recipe.method, METHODS)
+    kind: type[Method] = lookup("method", recipe.method, all_methods())
     presets = load_presets()
     for asked in (preset, *recipe.presets):
         if asked not in presets:
@@ -39,12 +85,10 @@ def resolve_strategy(name: str, preset: str, overrides: Mapping[str, Any], works
 
     from_preset = flatten(presets[preset].settings.model_dump())
     from_recipe = flatten(recipe.settings) | flatten(recipe.presets.get(preset, {}))
-    overrides = flatten(overrides)
     known = [*from_preset, *(f"{recipe.method}.{field}" for field in kind.model_fields)]
-    for key in (*from_recipe, *overrides):
-        if key not in known:
-            raise unknown_name(f"setting for strategy '{name}':", key, known)
     for key in from_recipe:
+        if key not in known:
+            raise unknown_name(f"setting in the recipe {name}", key, known)
         if not key.startswith(("pretrain.", f"{recipe.method}.")):
             raise BenchError(
                 f"The recipe '{name}' sets {key}, which all strategies must share to be comparable. "
@@ -52,27 +96,15 @@ def resolve_strategy(name: str, preset: str, overrides: Mapping[str, Any], works
             )
 
     def build(values: dict[str, Any], source: str) -> tuple[RunSettings, Method]:
-        tree = nest(values | {"model": full_model_name(str(values["model"]))})
+        model = ModelName.parse(str(values["model"]), ModelName.parse(from_preset["model"]).encoder)
+        tree = nest({key: value for key, value in values.items() if key in known} | {"model": str(model)})
         method = validate(kind, tree.pop(recipe.method, {}), source=source, prefix=f"{recipe.method}.")
         return validate(RunSettings, tree, source=source), method
 
-    default_settings, default_method = build(from_preset | from_recipe, f"Bad setting in the recipe '{name}'")
+    settings, method = build(from_preset | from_recipe, f"Bad setting in the recipe '{name}'")
+    defaults = flatten(settings.model_dump(mode="json") | {recipe.method: method.model_dump(mode="json")})
     settings, method = build(from_preset | from_recipe | overrides, "Bad setting")
-    defaults = flatten(_settings_in_use(default_settings, recipe.method, default_method))
-    chosen = flatten(_settings_in_use(settings, recipe.method, method))
-    changes = {key: value for key, value in chosen.items() if value != defaults[key]}
-    return Strategy(name=name, preset=preset, recipe=recipe, method=method, settings=settings, changes=changes)
-
-
-def full_model_name(name: str) -> str:
-    """A bare timm encoder, such as `resnet50`, means DeepLabV3+ on that encoder."""
-    return f"{ARCHITECTURE}-{encoder_name(name)}"
-
-
-def encoder_name(model: str) -> str:
-    return model.lower().removeprefix(f"{ARCHITECTURE}-").removeprefix("tu-")
-
-
-def _settings_in_use(settings: RunSettings, method_name: str, method: Method) -> dict[str, Any]:
-    shared = settings.model_dump(mode="json", exclude=None if method.trains else {"pretrain"})
-    return shared | {method_name: method.model_dump(mode="json")}
+    name = f"{start.name}+{name}" if start else name
+    return Strategy(
+        name=name, preset=preset, recipe=recipe, method=method, settings=settings, defaults=defaults, start=start
+    )

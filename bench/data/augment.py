@@ -18,7 +18,7 @@ BLUR_SIGMA = (0.1, 2.0)
 
 @dataclass(frozen=True, kw_only=True)
 class ViewRecipe:
-    min_area: float
+    min_area: float | None
     # The largest change of each.
     brightness: float
     contrast: float
@@ -39,8 +39,15 @@ _MILD = ViewRecipe(min_area=0.4, brightness=0.2, contrast=0.2, saturation=0.1, h
 # That of Barlow Twins (Zbontar et al. 2021), which the RegConsist paper uses.
 _STRONG = ViewRecipe(min_area=0.08, brightness=0.4, contrast=0.4, saturation=0.2, hue=0.1, grey=0.2, blur=1)
 
+# That of MoCo v2 (Chen et al. 2020), which SimSiam and PLRC share.
+_MOCO = replace(_STRONG, min_area=0.2, saturation=0.4, blur=0.5)
+# That of Balloch et al.: the whole frame, squeezed into a square, and a flip.
+_FLIP = ViewRecipe(min_area=None, brightness=0, contrast=0, saturation=0, hue=0)
+
 RECIPES: dict[Augmentation, ViewRecipes] = {
+    "flip": ViewRecipes(_FLIP, _FLIP),
     "mild": ViewRecipes(_MILD, _MILD),
+    "moco": ViewRecipes(_MOCO, _MOCO),
     "strong": ViewRecipes(_STRONG, replace(_STRONG, blur=0.1, solarise=0.2)),
 }
 

@@ -31,13 +31,18 @@ class Crops(NamedTuple):
         return self.to_frame(pixel_centres(side, side, self.centre.device))
 
 
-def draw_crops(count: int, pool: Tensor, min_area: float) -> Crops:
-    """Draw crops of the (N, H, W, 3) `pool`'s frames. Area is a share of the largest square in a frame."""
+def draw_crops(count: int, pool: Tensor, min_area: float | None) -> Crops:
+    """Draw crops of the (N, H, W, 3) `pool`'s frames.
+
+    Area is a share of the largest square in a frame. With None a crop is the whole frame, flipped or not.
+    """
     _, height, width, _ = pool.shape
     area, aspect, x, y, flip = torch.rand(5, count, device=pool.device)
-    side = (min_area + (1 - min_area) * area).sqrt() * min(height, width)
-    stretch = ((aspect - 0.5) * math.log(MAX_ASPECT_RATIO)).exp()
-    across, down = (side * stretch / width).clamp(max=1), (side / stretch / height).clamp(max=1)
+    across = down = torch.ones_like(area)
+    if min_area is not None:
+        side = (min_area + (1 - min_area) * area).sqrt() * min(height, width)
+        stretch = ((aspect - 0.5) * math.log(MAX_ASPECT_RATIO)).exp()
+        across, down = (side * stretch / width).clamp(max=1), (side / stretch / height).clamp(max=1)
     centre = torch.stack((across / 2 + x * (1 - across), down / 2 + y * (1 - down)), dim=-1)
     extent = torch.stack((torch.where(flip < 0.5, -across, across), down), dim=-1)
     return Crops(centre[:, None], extent[:, None])

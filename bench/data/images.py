@@ -10,6 +10,8 @@ from PIL import Image, ImageOps
 from bench.core.errors import BenchError
 from bench.core.settings import STRIDE
 
+# Raise it whenever the same files would decode to other arrays.
+DECODING_VERSION = 1
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 MAX_PIXELS = 64_000_000
 MAX_ASPECT_RATIO = 16
@@ -22,6 +24,11 @@ def working_shape(shape: Shape, size: int) -> Shape:
     """The (height, width) the network sees: the shorter side is `size`, the other the nearest stride multiple."""
     height, width = (round(side * size / min(shape) / STRIDE) * STRIDE for side in shape)
     return height, width
+
+
+def list_images(folder: Path) -> list[Path]:
+    """The image files directly in `folder`, sorted, without hidden ones; none if there is no such folder."""
+    return sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in IMAGE_SUFFIXES)
 
 
 def shape_of(image: Image.Image) -> Shape:

@@ -1,22 +1,51 @@
-"""Which frames are labelled and which are scored. It depends on the seed and never on the strategy."""
+"""Which frames are labelled, validated on and scored. It depends on the seed and never on the strategy."""
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 
 from bench.core.errors import BenchError, unknown_name
 from bench.store.keys import content_key
 
-SPLITS = ("frames",)
+SPLITS = ("frames", "70-10-20")
 DEFAULT_LABEL_FRACTION = "5%"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Split:
     name: str
+    unlabelled: list[int]  # what pretraining may see
     labelled: list[int]
+    validation: list[int]
     test: list[int]
+
+
+def split_frames(name: str, frames: int, fraction: str | float | None, count: int | None, seed: int) -> Split:
+    """Label the first frames of a seeded order, so that a smaller subset lies within every larger one."""
+    if name not in SPLITS:
+        raise unknown_name("split", name, SPLITS)
+    if name == "frames":
+        order = _shuffled(range(frames), "labels", seed)
+        labelled = _labelled_count(frames, frames - 1, fraction, count)
+        training, validation, test = order, [], order[labelled:]
+    else:
+        # Balloch et al.: one partition for every seed and label fraction.
+        parts = _shuffled(range(frames), "partition")
+        validation_start, test_start = _nearest(Fraction(7, 10) * frames), _nearest(Fraction(8, 10) * frames)
+        training, validation, test = parts[:validation_start], parts[validation_start:test_start], parts[test_start:]
+        if not validation or not test:
+            raise BenchError(f"{frames} frames are too few to split 70-10-20. Use --split frames.")
+        order = _shuffled(training, "labels", seed)
+        labelled = _labelled_count(len(training), len(training), fraction, count)
+    return Split(
+        name=name,
+        unlabelled=sorted(training),
+        labelled=sorted(order[:labelled]),
+        validation=sorted(validation),
+        test=sorted(test),
+    )
 
 
 def parse_fraction(value: str | float) -> Fraction:
@@ -33,25 +62,26 @@ def parse_fraction(value: str | float) -> Fraction:
     return fraction
 
 
-def labelled_count(frames: int, fraction: str | float | None, count: int | None) -> int:
-    """The number of frames to label: `count`, or the nearest to `fraction`."""
+def _labelled_count(frames: int, most: int, fraction: str | float | None, count: int | None) -> int:
     if fraction is not None and count is not None:
         raise BenchError("Give either a label fraction or a label count, not both.")
     asked = f"A label count of {count}"
     if count is None:
         fraction = DEFAULT_LABEL_FRACTION if fraction is None else fraction
         asked = f"A label fraction of {fraction}"
-        count = math.floor(parse_fraction(fraction) * frames + Fraction(1, 2))
-    if not 0 < count < frames:
-        fix = f"Label between 1 and {frames - 1} frames." if frames > 1 else "Add more frames."
-        raise BenchError(f"{asked} leaves none of the {frames} frames to {'test' if count > 0 else 'train'} on. {fix}")
+        count = _nearest(parse_fraction(fraction) * frames)
+    if not 0 < count <= most:
+        fault = f"leaves none of the {frames} frames to {'test' if count > 0 else 'train'} on"
+        if count > frames:
+            fault = f"exceeds the {frames} frames that can be labelled"
+        raise BenchError(f"{asked} {fault}. " + (f"Label between 1 and {most} frames." if most else "Add more frames."))
     return count
 
 
-def split_frames(name: str, frames: int, labelled: int, seed: int) -> Split:
-    """Label the first frames of a seeded order, so that a smaller subset lies within every larger one."""
-    if name not in SPLITS:
-        raise unknown_name("split", name, SPLITS)
+def _nearest(value: Fraction) -> int:
+    return math.floor(value + Fraction(1, 2))
+
+
+def _shuffled(frames: Iterable[int], *seed: object) -> list[int]:
     # Ordered by a hash, because a library's shuffle may change between its releases.
-    order = sorted(range(frames), key=lambda frame: content_key("labels", seed, frame))
-    return Split(name=name, labelled=sorted(order[:labelled]), test=sorted(order[labelled:]))
+    return sorted(frames, key=lambda frame: content_key(*seed, frame))

@@ -14,16 +14,14 @@ from bench.core.errors import BenchError
 from bench.core.workspace import Workspace, allocated_cores
 from bench.data import images
 from bench.data.frames import VOID, Geometry
-from bench.data.images import Shape
+from bench.data.images import DECODING_VERSION, Shape
+from bench.data.labels import LabelTable
 from bench.data.readers.base import GeometryFiles, load_reader
 from bench.store.cache import Cache
 from bench.store.keys import bytes_key, content_key, file_key
 
-# Raise it whenever the same files would decode to other arrays.
-DECODING_VERSION = 1
 # All frames are held in memory. With depth and regions, this many pixels take about 18 GB.
 MAX_POOL_PIXELS = 2 * 10**9
-UNKNOWN_ID = -2
 
 
 class Target:
@@ -34,6 +32,7 @@ class Target:
         self.card = reader.card
         self.files = reader.open(scene, cache)
         self.cache = cache
+        self._table = LabelTable(self.name, self.card)
 
     def __len__(self) -> int:
         return len(self.files.images)
@@ -41,19 +40,19 @@ class Target:
     def frame_names(self, frames: Sequence[int]) -> tuple[str, ...]:
         return tuple(self.files.images[frame].relative_to(self.files.root).as_posix() for frame in frames)
 
-    @cached_property
-    def images_fingerprint(self) -> str:
-        return content_key(DECODING_VERSION, self._image_keys)
+    def image_keys(self, frames: Sequence[int]) -> list[str]:
+        return [self._image_keys[frame] for frame in frames]
 
-    @cached_property
-    def labels_fingerprint(self) -> str:
-        return content_key(DECODING_VERSION, self._mask_keys, self.card.class_ids, sorted(self.card.void))
+    def images_fingerprint(self, frames: Sequence[int]) -> str:
+        return content_key(DECODING_VERSION, self.image_keys(frames))
 
-    @cached_property
-    def geometry_fingerprint(self) -> str:
+    def labels_fingerprint(self, frames: Sequence[int]) -> str:
+        return content_key(DECODING_VERSION, [self._mask_keys[frame] for frame in frames], self._table.key)
+
+    def geometry_fingerprint(self, frames: Sequence[int]) -> str:
         files = self._geometry_files
-        camera = (files.units_per_metre, files.horizontal_fov, bytes_key(files.poses.tobytes()))
-        return content_key(DECODING_VERSION, self._depth_keys, camera)
+        camera = (files.units_per_metre, files.horizontal_fov, bytes_key(files.poses[list(frames)].tobytes()))
+        return content_key(DECODING_VERSION, [self._depth_keys[frame] for frame in frames], camera)
 
     def images(self, size: int) -> NDArray[np.uint8]:
         """All (N, H, W, 3) images at the working shape."""
@@ -67,33 +66,28 @@ class Target:
 
         return self.cache.rows("images", self._recipe(shape), self._image_keys, decode, "Reading images")
 
-    def geometry(self, size: int) -> Geometry:
+    def geometry(self, frames: Sequence[int], size: int) -> Geometry:
         files, shape = self._geometry_files, self._working_shape(size)
 
-        def decode(frame: int) -> NDArray[np.float32]:
-            stored = images.read_depth(files.depths[frame])
-            self._check_shape(files.depths[frame], stored.shape)
+        def decode(row: int) -> NDArray[np.float32]:
+            stored = images.read_depth(files.depths[frames[row]])
+            self._check_shape(files.depths[frames[row]], stored.shape)
             return np.asarray(images.resize_nearest(stored, shape).clip(min=0) / files.units_per_metre, np.float32)
 
-        recipe = self._recipe(shape, files.units_per_metre)
-        depth = self.cache.rows("depth", recipe, self._depth_keys, decode, "Reading depth")
+        recipe, keys = self._recipe(shape, files.units_per_metre), [self._depth_keys[frame] for frame in frames]
         focal = 0.5 / math.tan(math.radians(files.horizontal_fov) / 2)
         height, width = self._native_shape
-        intrinsics = np.tile(np.array([focal, focal * width / height, 0.5, 0.5], np.float32), (len(self), 1))
-        poses = _recentred(files.poses)
-        return Geometry(depth=depth, poses=poses, intrinsics=intrinsics, fingerprint=self.geometry_fingerprint)
+        return Geometry(
+            depth=self.cache.rows("depth", recipe, keys, decode, "Reading depth"),
+            poses=_recentred(files.poses[list(frames)]),
+            intrinsics=np.tile(np.array([focal, focal * width / height, 0.5, 0.5], np.float32), (len(frames), 1)),
+            fingerprint=self.geometry_fingerprint(frames),
+        )
 
     def mask(self, frame: int) -> NDArray[np.int16]:
         """The class indices of one frame at the mask's own size."""
-        path = self.files.masks[frame]
-        ids = images.read_mask(path)
-        self._check_shape(path, ids.shape)
-        labels = self._class_index.take(ids.astype(np.uint32), mode="clip")
-        if (unknown := labels == UNKNOWN_ID).any():
-            raise BenchError(
-                f"{path} holds the id {ids[unknown][0]}, which the card '{self.name}' lists neither as a class nor "
-                "as void. Add it to the card, or check that the masks hold class ids rather than instance ids."
-            )
+        labels = self._table.read(self.files.masks[frame])
+        self._check_shape(self.files.masks[frame], labels.shape)
         return labels
 
     def labels(self, frames: Sequence[int], size: int) -> NDArray[np.int16]:
@@ -109,20 +103,12 @@ class Target:
             labels = self.mask(frame)
             return np.bincount(labels[labels != VOID], minlength=len(self.card.classes))
 
-        recipe = self._recipe(self.card.class_ids, sorted(self.card.void))
+        recipe = self._recipe(self._table.key)
         return self.cache.rows("class-pixels", recipe, self._mask_keys, count, "Checking masks")
 
     @property
     def pixels_per_frame(self) -> int:
         return math.prod(self._native_shape)
-
-    @cached_property
-    def _class_index(self) -> NDArray[np.int16]:
-        # Ids have 16 bits. The extra last entry catches anything larger.
-        table = np.full(2**16 + 1, UNKNOWN_ID, np.int16)
-        table[list(self.card.void)] = VOID
-        table[self.card.class_ids] = np.arange(len(self.card.classes))
-        return table
 
     @cached_property
     def _native_shape(self) -> Shape:

@@ -1,44 +1,80 @@
-"""Supervised training on the labelled frames."""
+"""Supervised training on labelled frames."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
-from bench.core.settings import FinetuneSettings
-from bench.data.augment import RECIPES, augment_colour
-from bench.data.crops import crop_images, draw_crops
+from bench.core.settings import Augmentation, FinetuneSettings
+from bench.data.augment import RECIPES
 from bench.data.frames import VOID
-from bench.evaluation.segmenter import Segmenter
+from bench.data.views import draw_view
+from bench.evaluation.segmenter import Segmenter, classify
 from bench.geometry.reprojection import read_nearest
 from bench.models.bilinear import upsample
-from bench.training.objective import Objective
+from bench.models.network import Network
+from bench.training.objective import PARTS, Objective
 
 
-class Finetuning(Objective):
+@dataclass(frozen=True, kw_only=True)
+class SegmentationRecipe:
+    side: int
+    crops: int
+    augmentation: Augmentation
+    focal_gamma: float
+    class_weight_power: float
+    trained_parts: tuple[str, ...] = PARTS
+
+
+class SegmentationObjective(Objective):
+    """Fine-tuning, and pretraining on a labelled source."""
+
     labels: Tensor
     class_weights: Tensor
 
     def __init__(
-        self, segmenter: Segmenter, images: NDArray[np.uint8], labels: NDArray[np.int16], settings: FinetuneSettings
+        self,
+        network: Network,
+        classifier: nn.Module,
+        images: NDArray[np.uint8],
+        labels: NDArray[np.int16],
+        class_pixels: NDArray[np.int64],
+        recipe: SegmentationRecipe,
     ) -> None:
-        """`labels` is (N, H, W), in indices of the segmenter's outputs."""
-        super().__init__(segmenter.network, images)
-        self.classifier = segmenter.classifier
-        self.size = segmenter.size
-        self.batch = settings.batch
-        self.focal_gamma = settings.focal_gamma
-        self.recipe = RECIPES[settings.augmentation].first
-        pixels = np.bincount(labels[labels != VOID], minlength=len(segmenter.classes))
-        self.hold(labels=labels, class_weights=(pixels.clip(min=1) ** -settings.class_weight_power).astype(np.float32))
+        """`labels` is (N, H, W), in indices of the classifier's outputs, and `class_pixels` counts each output."""
+        super().__init__(network, images, recipe.trained_parts)
+        self.classifier = classifier
+        self.recipe = recipe
+        self.view = RECIPES[recipe.augmentation].first
+        weights = class_pixels.clip(min=1).astype(np.float32) ** -recipe.class_weight_power
+        self.hold(labels=labels, class_weights=weights)
 
     def forward(self) -> dict[str, Tensor]:
-        frames = torch.randint(len(self.images), (self.batch,), device=self.images.device)
-        positions = draw_crops(self.batch, self.images, self.recipe.min_area).pixel_positions(self.size)
-        images = augment_colour(crop_images(self.images, frames, positions), self.recipe)
-        labels = read_nearest(self.labels, frames, positions).long()
-        logits = upsample(self.classifier(self.network(images)), self.size, self.size)
-        return {"loss": focal_loss(logits.flatten(0, 2), labels.flatten(), self.class_weights, self.focal_gamma)}
+        side = self.recipe.side
+        frames = torch.randint(len(self.images), (self.recipe.crops,), device=self.images.device)
+        view = draw_view(self.images, frames, self.view, side)
+        labels = read_nearest(self.labels, frames, view.positions).long()
+        logits = classify(self.classifier, self.network(view.images))
+        if logits.shape[1] < side:
+            logits = upsample(logits, side, side)
+        return {"loss": focal_loss(logits.flatten(0, 2), labels.flatten(), self.class_weights, self.recipe.focal_gamma)}
+
+
+def finetuning_objective(
+    segmenter: Segmenter, images: NDArray[np.uint8], labels: NDArray[np.int16], settings: FinetuneSettings
+) -> SegmentationObjective:
+    recipe = SegmentationRecipe(
+        side=segmenter.size,
+        crops=settings.batch,
+        augmentation=settings.augmentation,
+        focal_gamma=settings.focal_gamma,
+        class_weight_power=settings.class_weight_power,
+        trained_parts=PARTS if settings.train == "all" else ("decoder",),
+    )
+    pixels = np.bincount(labels[labels != VOID], minlength=len(segmenter.classes))
+    return SegmentationObjective(segmenter.network, segmenter.classifier, images, labels, pixels, recipe)
 
 
 def focal_loss(logits: Tensor, labels: Tensor, class_weights: Tensor, gamma: float) -> Tensor:

@@ -11,7 +11,7 @@ from PIL.PngImagePlugin import PngInfo
 from bench.core.errors import BenchError
 from bench.core.progress import Reporter
 from bench.core.workspace import DISTRIBUTION
-from bench.data.images import IMAGE_SUFFIXES, open_colour
+from bench.data.images import IMAGE_SUFFIXES, list_images, open_colour
 from bench.evaluation.segmenter import Segmenter
 from bench.store.files import write_atomically
 
@@ -48,12 +48,12 @@ def _images_in(given: Path) -> list[Path]:
         return [given]
     if not given.is_dir():
         raise BenchError(f"{given} does not exist. Give image files, or folders that hold them.")
-    found = [path for path in given.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES and path.name[0] != "."]
+    found = list_images(given)
     if not found:
         raise BenchError(
             f"{given} holds no images ({', '.join(IMAGE_SUFFIXES)}). Give the folder they lie in directly."
         )
-    return sorted(found)
+    return found
 
 
 def _is_prediction(path: Path) -> bool:

@@ -1,16 +1,20 @@
-"""Score a fine-tuned model on a target's test frames."""
+"""Score a model on a target's test or validation frames."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from bench.data.images import open_colour
 from bench.data.target import Target
-from bench.evaluation.metrics import count_pixels
+from bench.evaluation.metrics import count_pixels, summarise
 from bench.evaluation.segmenter import Segmenter
+from bench.models.bilinear import upsample
 from bench.store.cache import Cache
 from bench.store.keys import bytes_key
+
+VALIDATION_BATCH = 8
 
 
 def count_test_pixels(segmenter: Segmenter, target: Target, test: Sequence[int], cache: Cache) -> NDArray[np.int64]:
@@ -22,5 +26,23 @@ def count_test_pixels(segmenter: Segmenter, target: Target, test: Sequence[int],
         return count_pixels(target.mask(test[row]), np.searchsorted(class_ids, predicted_ids), len(class_ids))
 
     # A GPU does not retrain bit for bit, so counts kept from an interrupted run must belong to these very weights.
-    weights = bytes_key(segmenter.classifier.weight.numpy(force=True).tobytes())
+    weights = bytes_key(next(segmenter.classifier.parameters()).numpy(force=True).tobytes())
     return cache.rows("counts", weights, test, count, "Scoring", threads=False)
+
+
+def validation_score(
+    segmenter: Segmenter, target: Target, frames: Sequence[int], images: NDArray[np.uint8]
+) -> Callable[[], float]:
+    """A function that gives the mIoU on `frames` now. It runs often, so it works in batches at the working size."""
+    labels, names = target.labels(frames, segmenter.size), target.card.class_names
+    class_index = np.searchsorted(target.card.class_ids, [label for label, _ in segmenter.classes])
+
+    @torch.no_grad()
+    def score() -> float:
+        outputs = []
+        for batch in torch.from_numpy(images).split(VALIDATION_BATCH):
+            logits = segmenter(batch.to(segmenter.network.mean.device).permute(0, 3, 1, 2) / 255)
+            outputs.append(upsample(logits, *labels.shape[1:]).argmax(3).short().numpy(force=True))
+        return summarise(count_pixels(labels, class_index[np.concatenate(outputs)], len(names))[None], names).miou
+
+    return score

@@ -12,8 +12,7 @@ from torch import Tensor, nn
 
 from bench.core.errors import BenchError, TrainingFailed
 from bench.data import images
-from bench.models.devices import CPU, seeded
-from bench.models.network import FEATURE_CHANNELS, Network
+from bench.models.network import Network
 from bench.models.weights import load_tensors, save_tensors
 
 MODEL_FORMAT = 1
@@ -28,13 +27,11 @@ class Segmenter(nn.Module):
         self.network = network
         self.size = size
         self.classes = list(classes)
-        with seeded(CPU, seed):
-            self.classifier = nn.Linear(FEATURE_CHANNELS, len(classes))
+        self.classifier = network.new_classifier(len(classes), seed)
 
     def forward(self, batch: Tensor) -> Tensor:
-        """The (B, H / 4, W / 4, outputs) logits of (B, 3, H, W) images in [0, 1]."""
-        logits: Tensor = self.classifier(self.network(batch))
-        return logits
+        """The (B, h, w, outputs) logits of (B, 3, H, W) images in [0, 1], at the model's own stride."""
+        return classify(self.classifier, self.network(batch))
 
     @torch.inference_mode()
     def predict(self, image: Image.Image) -> NDArray[np.uint16]:
@@ -44,7 +41,7 @@ class Segmenter(nn.Module):
         """
         shape = images.shape_of(image)
         resized = torch.from_numpy(images.resize_colour(image, images.working_shape(shape, self.size)))
-        logits = self.eval()(resized.to(self.classifier.weight.device).permute(2, 0, 1)[None].float() / 255)
+        logits = self.eval()(resized.to(self.network.mean.device).permute(2, 0, 1)[None].float() / 255)
         if not logits.isfinite().all():
             raise TrainingFailed("diverged", "The model's output is not finite. Lower finetune.lr and train again.")
         ids = np.array([label for label, _ in self.classes], np.uint16)
@@ -63,6 +60,12 @@ class Segmenter(nn.Module):
         segmenter = cls(Network(details["model"], seed=0).place(device), details["size"], classes).to(device)
         segmenter.load_state_dict(tensors)
         return segmenter
+
+
+def classify(classifier: nn.Module, features: Tensor) -> Tensor:
+    """Apply a convolutional classifier to channels-last features."""
+    logits: Tensor = classifier(features.permute(0, 3, 1, 2))
+    return logits.permute(0, 2, 3, 1)
 
 
 def _upsampled_argmax(logits: Tensor, shape: images.Shape) -> Tensor:

@@ -3,24 +3,29 @@
 import timm
 
 from bench.core.errors import BenchError
-from bench.core.strategy import encoder_name
+from bench.core.model_names import ModelName
 from bench.methods.context import MethodContext
-from bench.methods.descriptions import ImageNet
+from bench.methods.descriptions.transfer import ImageNet
+from bench.models.foreign_weights import match_encoder
 from bench.models.network import Normalisation
 from bench.models.weights import Weights
 from bench.store.keys import bytes_key, content_key
 from bench.store.record import Provenance
 
 
+def published_tags(encoder: str) -> list[str]:
+    """Weights fine-tuned from a larger corpus are another strategy, and must not pass for this one."""
+    tags = [name.partition(".")[2] for name in timm.list_pretrained(f"{encoder}.*")]
+    return [tag for tag in tags if "in1k" in tag and "_ft_" not in tag]
+
+
 def fetch_weights(method: ImageNet, context: MethodContext) -> Weights:
-    encoder = encoder_name(context.network.model)
+    encoder = ModelName.parse(context.network.model).encoder
     name = f"{encoder}.{method.tag}"
-    published = [found.partition(".")[2] for found in timm.list_pretrained(f"{encoder}.*")]
-    # Weights fine-tuned from a larger corpus are another strategy, and must not pass for this one.
-    tags = [tag for tag in published if "in1k" in tag and "_ft_" not in tag]
-    if method.tag not in tags:
-        fix = f"Choose with --set imagenet.tag=TAG from: {', '.join(tags)}." if tags else "Choose another model."
-        raise BenchError(f"timm has no ImageNet-1K weights named {name}. {fix}")
+    if method.tag not in (tags := published_tags(encoder)):
+        raise BenchError(
+            f"timm has no ImageNet-1K weights named {name}. Choose with --set imagenet.tag=TAG from: {', '.join(tags)}."
+        )
     try:
         source = timm.create_model(name, pretrained=True, features_only=True)
     except Exception as error:  # the hub's client raises many kinds, and they differ between its releases
@@ -29,7 +34,7 @@ def fetch_weights(method: ImageNet, context: MethodContext) -> Weights:
             "Run once on a machine with a network, and point HF_HOME at the same folder here."
         ) from None
 
-    tensors = {f"encoder.model.{key}": tensor for key, tensor in source.state_dict().items()}
+    tensors = match_encoder(source.state_dict(), context.network, f"timm/{name}")
     digest = content_key({key: bytes_key(tensor.numpy().tobytes()) for key, tensor in tensors.items()})
     config = timm.get_pretrained_cfg(name)
     assert config is not None

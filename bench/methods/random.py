@@ -1,7 +1,7 @@
 """No pretraining: fine-tuning starts from the run's own random initialisation."""
 
 from bench.methods.context import MethodContext
-from bench.methods.descriptions import Random
+from bench.methods.descriptions.transfer import Random
 from bench.models.weights import Weights
 from bench.store.record import Provenance
 

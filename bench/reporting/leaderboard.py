@@ -36,6 +36,7 @@ class Table:
     frames: int
     expected_frames: int
     labelled: int
+    validation: int
     split: str
     preset: str
     model: str
@@ -81,6 +82,7 @@ def _table(records: list[Record]) -> Table:
         frames=first.dataset.frames,
         expected_frames=first.dataset.expected_frames,
         labelled=len(first.labelled_frames),
+        validation=len(first.validation_frames),
         split=first.split,
         preset=first.preset,
         model=first.settings["model"],

@@ -13,7 +13,16 @@ from bench.runner.plan import Plan
 from bench.runner.stages import Stages
 from bench.store.record import Dataset, Metrics, Pretraining, Record, Seconds
 
-RECORDED_PACKAGES = (DISTRIBUTION, "torch", "timm", "segmentation-models-pytorch", "scikit-image", "numpy", "pillow")
+RECORDED_PACKAGES = (
+    DISTRIBUTION,
+    "torch",
+    "timm",
+    "lightly",
+    "segmentation-models-pytorch",
+    "scikit-image",
+    "numpy",
+    "pillow",
+)
 
 
 def execute(plan: Plan) -> Record:
@@ -55,13 +64,14 @@ def _record(plan: Plan, stages: Stages, outcome: Metrics | TrainingFailed) -> Re
         metrics=outcome if isinstance(outcome, Metrics) else None,
         seconds=Seconds(**{stage: round(spent, 3) for stage, spent in seconds.items()}),
         settings=plan.strategy.all_settings(),
-        changes=plan.strategy.changes,
+        changes=plan.strategy.changes(),
         dataset=_dataset(plan),
         pretraining=_pretraining(plan, stages),
         finetuning=stages.finetuning,
         versions={"python": platform.python_version()} | {name: version(name) for name in RECORDED_PACKAGES},
         hardware=describe_hardware(plan.device),
         labelled_frames=plan.target.frame_names(plan.split.labelled),
+        validation_frames=plan.target.frame_names(plan.validation_frames),
         test_frames=plan.target.frame_names(plan.split.test),
     )
 
@@ -81,14 +91,13 @@ def _dataset(plan: Plan) -> Dataset:
 
 
 def _pretraining(plan: Plan, stages: Stages) -> Pretraining:
-    method = plan.strategy.method
+    strategy = plan.strategy
     return Pretraining(
-        key=plan.pretraining_key,
-        method=plan.strategy.recipe.method,
-        version=method.version,
-        seed=plan.strategy.settings.pretrain.seed if method.trains else None,
-        consumed=tuple(need.value for need in Need if need in method.needs()),
-        saw_test_images=Need.FRAMES in method.needs(),
+        key=plan.pretraining.key,
+        methods=tuple((link.recipe.method, link.method.version) for link in strategy.chain),
+        seed=strategy.settings.pretrain.seed if strategy.method.trains else None,
+        consumed=tuple(need.value for need in strategy.needs()),
+        saw_test_images=Need.FRAMES in strategy.needs() and not set(plan.split.unlabelled).isdisjoint(plan.split.test),
         reused=stages.reused_weights,
         weights=stages.provenance,
     )

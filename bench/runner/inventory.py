@@ -3,18 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
-from bench.core.catalogue import entries, load_presets
+from bench.core.catalogue import entries, load_presets, strategy_names
 from bench.core.errors import unknown_name
-from bench.core.method import Need
-from bench.core.strategy import full_model_name, resolve_strategy
+from bench.core.method import Method
+from bench.core.model_names import DECODERS, DEFAULT_DECODER, DEFAULT_ENCODER, ENET
+from bench.core.strategy import resolve_strategy
 from bench.core.workspace import Workspace
-from bench.data.readers.base import load_reader
+from bench.data.readers.base import Availability, load_reader
 
 Items = list[dict[str, Any]]
 
 # Any timm encoder that can be dilated works. The tests train these.
 ENCODERS = {
-    "resnet18": "The default of every preset but `paper`.",
+    "resnet18": "The default of `smoke`, `quick` and `standard`.",
     "resnet34": "Between the other two ResNets.",
     "resnet50": "The RegConsist paper's.",
     "mobilenetv3_large_100": "Small, for a robot's own computer.",
@@ -30,12 +31,13 @@ def list_items(kind: str, workspace: Workspace) -> Items:
 
 
 def _strategies(workspace: Workspace) -> Items:
-    strategies = [resolve_strategy(name, "standard", {}, workspace) for name in entries("strategies", workspace)]
+    strategies = [resolve_strategy(name, "standard", {}, workspace) for name in strategy_names(workspace)]
     return [
         {
             "name": strategy.name,
             "description": strategy.recipe.description,
-            "needs": [need.value for need in Need if need in strategy.method.needs()],
+            "needs": [need.value for need in strategy.needs()],
+            **_readiness(strategy.method, workspace)._asdict(),
             "method": strategy.recipe.method,
             "settings": strategy.method.model_dump(mode="json"),
             "citation": strategy.recipe.citation,
@@ -43,6 +45,16 @@ def _strategies(workspace: Workspace) -> Items:
         }
         for strategy in strategies
     ]
+
+
+def _readiness(method: Method, workspace: Workspace) -> Availability:
+    if missing := method.missing():
+        return Availability(False, missing)
+    if request := method.labelled_source():
+        name = request.dataset.partition(":")[0]
+        ready, detail = load_reader(name, workspace).source_availability()
+        return Availability(ready, f"{name}: {detail}")
+    return Availability(True, "")
 
 
 def _datasets(workspace: Workspace) -> Items:
@@ -66,7 +78,11 @@ def _presets(workspace: Workspace) -> Items:
 
 
 def _models(workspace: Workspace) -> Items:
-    return [{"name": full_model_name(encoder), "description": note} for encoder, note in ENCODERS.items()]
+    notes = {f"{DEFAULT_DECODER}-{encoder}": note for encoder, note in ENCODERS.items()}
+    for decoder in DECODERS:
+        notes.setdefault(f"{decoder}-{DEFAULT_ENCODER}", f"smp's {decoder} decoder. It takes other encoders too.")
+    notes[ENET] = "ENet as its authors define it, with 0.36 M parameters. The default of `realtime`."
+    return [{"name": name, "description": note} for name, note in notes.items()]
 
 
 KINDS: dict[str, Callable[[Workspace], Items]] = {

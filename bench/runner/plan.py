@@ -8,23 +8,23 @@ from typing import Any
 import torch
 
 from bench.core.errors import BenchError
-from bench.core.method import Need
 from bench.core.progress import Reporter
 from bench.core.settings import MAX_SEED
 from bench.core.strategy import Strategy, resolve_strategy
 from bench.core.workspace import Workspace
-from bench.data.splits import SPLITS, Split, labelled_count, split_frames
+from bench.data.splits import SPLITS, Split, split_frames
 from bench.data.target import Target
 from bench.models.devices import choose_device, describe_hardware
+from bench.models.network import Network
+from bench.runner.pretraining import PretrainingPlan
 from bench.runner.spec import RunSpec
 from bench.store.cache import Cache
 from bench.store.keys import content_key
 from bench.store.results import Results
 from bench.training.estimate import seconds_per_pixel
 
-# Raise these when a change to shared code (networks, augmentation, the loop, scoring) changes results.
-PRETRAINING_VERSION = 1
-FINETUNING_VERSION = 1
+# Raise it when a change to shared code (networks, augmentation, the loop, scoring) changes a run's scores.
+VERSION = 1
 ID_LENGTH = 12
 # Scoring is a forward pass, but in float32 and one image at a time.
 SCORING_COST = 1.5
@@ -35,6 +35,7 @@ class Plan:
     strategy: Strategy
     target: Target
     split: Split
+    pretraining: PretrainingPlan
     seed: int
     device: torch.device
     cache: Cache
@@ -42,24 +43,11 @@ class Plan:
     planning_seconds: float
 
     @cached_property
-    def pretraining_key(self) -> str:
-        """Covers exactly what pretraining reads, and nothing about fine-tuning."""
-        method, settings = self.strategy.method, self.strategy.settings
-        read: dict[str, Any] = {"model": settings.model}
-        if method.trains:
-            read["pretrain"] = [PRETRAINING_VERSION, settings.pretrain.model_dump()]
-        if Need.FRAMES in method.needs():
-            read["frames"] = [settings.size, self.target.images_fingerprint]
-        if Need.GEOMETRY in method.needs():
-            read["geometry"] = self.target.geometry_fingerprint
-        if Need.TRUE_LABELS in method.needs():
-            read["labels"] = self.target.labels_fingerprint
-        return content_key(self.strategy.recipe.method, method.version, method.model_dump(), read)
-
-    @cached_property
     def data_fingerprint(self) -> str:
-        target = self.target
-        return content_key(target.images_fingerprint, target.labels_fingerprint, target.card.class_names)
+        target, frames = self.target, range(len(self.target))
+        return content_key(
+            target.images_fingerprint(frames), target.labels_fingerprint(frames), target.card.class_names
+        )
 
     @cached_property
     def comparison_key(self) -> str:
@@ -67,25 +55,20 @@ class Plan:
         data = [self.target.name, self.target.files.scene, self.data_fingerprint]
         split = [self.split.name, len(self.split.labelled)]
         recipe = [self.strategy.preset, self.strategy.settings.model_dump(exclude={"pretrain"})]
-        return content_key(FINETUNING_VERSION, data, split, recipe)
+        return content_key(VERSION, data, split, recipe)
 
     @cached_property
     def id(self) -> str:
-        return content_key(self.comparison_key, self.strategy.name, self.pretraining_key, self.seed)[:ID_LENGTH]
+        return content_key(self.comparison_key, self.strategy.name, self.pretraining.key, self.seed)[:ID_LENGTH]
 
     @property
     def finished(self) -> bool:
         return self.results.record_path(self.id).exists()
 
     @property
-    def pretraining_cached(self) -> bool:
-        return self.cache.path("weights", self.pretraining_key).exists()
-
-    @property
-    def pretraining_crops(self) -> int:
-        """The budget, in crops through the network. A sample is two views."""
-        pretrain = self.strategy.settings.pretrain
-        return 2 * pretrain.batch * pretrain.steps if self.strategy.method.trains else 0
+    def validation_frames(self) -> list[int]:
+        """Those that early stopping reads. Without a validation split there is none."""
+        return self.split.validation if self.strategy.settings.finetune.patience else []
 
     def estimate_seconds(self) -> float:
         if self.finished:
@@ -93,8 +76,7 @@ class Plan:
         settings = self.strategy.settings
         crops = settings.finetune.steps * settings.finetune.batch + SCORING_COST * len(self.split.test)
         pixels = crops * settings.size**2
-        if not self.pretraining_cached:
-            pixels += self.pretraining_crops * settings.pretrain.crop**2
+        pixels += sum(link.crops * link.strategy.settings.pretrain.crop**2 for link in self.pretraining.pending())
         return pixels * seconds_per_pixel(settings.model, settings.size, self.device)
 
     def describe(self) -> dict[str, Any]:
@@ -108,12 +90,13 @@ class Plan:
             "seed": self.seed,
             "split": self.split.name,
             "finished": self.finished,
-            "pretraining_key": self.pretraining_key,
-            "pretraining_cached": self.pretraining_cached,
+            "pretraining_key": self.pretraining.key,
+            "pretraining_steps": sum(link.steps for link in self.pretraining.pending()),
             "estimated_seconds": round(self.estimate_seconds()),
             "hardware": describe_hardware(self.device),
             "settings": self.strategy.all_settings(),
             "labelled_frames": self.target.frame_names(self.split.labelled),
+            "validation_frames": self.target.frame_names(self.validation_frames),
             "test_frames": self.target.frame_names(self.split.test),
         }
 
@@ -125,25 +108,36 @@ def plan_run(spec: RunSpec, workspace: Workspace, reporter: Reporter) -> Plan:
     device = choose_device(spec.device)
     preset = spec.preset or ("standard" if device.type == "cuda" else "quick")
     overrides = {**spec.settings, **({"model": spec.model} if spec.model else {})}
-    strategy = resolve_strategy(spec.strategy, preset, overrides, workspace)
+    strategy = _fitted_to_model(resolve_strategy(spec.strategy, preset, overrides, workspace))
 
     cache = Cache(workspace.cache, reporter)
     target = Target(spec.target, workspace, cache)
-    labelled = labelled_count(len(target), spec.label_fraction, spec.label_count)
-    split = split_frames(spec.split or SPLITS[0], len(target), labelled, spec.seed)
-    for role, frames in (("labelled", split.labelled), ("test", split.test)):
-        if not target.class_pixels[frames].any():
+    split = split_frames(spec.split or SPLITS[0], len(target), spec.label_fraction, spec.label_count, spec.seed)
+    for role, frames in (("labelled", split.labelled), ("validation", split.validation), ("test", split.test)):
+        if frames and not target.class_pixels[frames].any():
             raise BenchError(
                 f"Every pixel of the {role} frames is void, as in {target.files.masks[frames[0]]}. "
                 "Check the card's void ids, or choose another seed or number of labels."
             )
+    if strategy.settings.finetune.patience and not split.validation:
+        reporter.note(f"The split '{split.name}' has no validation frames, so nothing stops early. 70-10-20 has.")
     return Plan(
         strategy=strategy,
         target=target,
         split=split,
+        pretraining=PretrainingPlan(strategy, target, split, workspace),
         seed=spec.seed,
         device=device,
         cache=cache,
         results=Results(workspace.results),
         planning_seconds=time.monotonic() - started,
     )
+
+
+def _fitted_to_model(strategy: Strategy) -> Strategy:
+    network = Network(strategy.settings.model, seed=0)
+    network.require_side(strategy.settings.size, "size")
+    strategy = strategy.for_model()
+    for crop in {link.settings.pretrain.crop for link in strategy.chain if link.method.trains}:
+        network.require_side(crop, "pretrain.crop")
+    return strategy

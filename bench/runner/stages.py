@@ -10,21 +10,23 @@ import numpy as np
 
 from bench.core.method import Need
 from bench.data.frames import VOID, Frames
-from bench.evaluation.finetune import Finetuning
+from bench.evaluation.finetune import finetuning_objective
 from bench.evaluation.metrics import COUNT_NAMES, summarise
-from bench.evaluation.scoring import count_test_pixels
+from bench.evaluation.scoring import count_test_pixels, validation_score
 from bench.evaluation.segmenter import Segmenter
 from bench.methods.context import MethodContext
-from bench.models.devices import device_name
+from bench.models.devices import CPU, device_name, seeded
 from bench.models.network import Network
 from bench.models.weights import Weights
 from bench.runner.plan import Plan
+from bench.runner.pretraining import PretrainingPlan
 from bench.store.cache import Cache
 from bench.store.files import DamagedFile, save_arrays
 from bench.store.keys import derive_seed
 from bench.store.record import Metrics, Provenance, TrainingLog
+from bench.training.early_stopping import EarlyStopping
 from bench.training.loop import Job, train
-from bench.training.objective import Objective
+from bench.training.objective import PARTS, Objective
 
 
 class Stages:
@@ -35,61 +37,31 @@ class Stages:
         self.settings = plan.strategy.settings
         self.seconds: dict[str, float] = defaultdict(float, prepare=plan.planning_seconds)
         self.provenance: Provenance | None = None
-        self.reused_weights = False
+        self.reused_weights = True
         self.finetuning: TrainingLog | None = None
         with self._timed("prepare"):
             # Decoding every image now finds a bad file before any training, even among the test frames.
             self.images = plan.target.images(self.settings.size)
 
     def run(self, unfinished: Cache) -> Metrics:
-        weights = self._weights()
+        pending = self.plan.pretraining.pending()
+        # A later link of a chain must refuse its input before an earlier one has trained for hours.
+        if len(pending) > 1 and pending[0].steps:
+            for link in pending[1:]:
+                self.start_method(link)
+        weights = self._weights(self.plan.pretraining)
         self.provenance = weights.provenance
         return self._evaluate(self._finetune(weights, unfinished), unfinished)
 
-    def start_method(self) -> Weights | Objective:
-        method = self.plan.strategy.method
-        with self._timed("prepare" if method.trains else "pretrain"):
-            made: Weights | Objective = resolve_name(method.implementation)(method, self._method_context())
+    def start_method(self, link: PretrainingPlan, start: Weights | None = None) -> Weights | Objective:
+        method, seed = link.strategy.method, link.strategy.settings.pretrain.seed
+        stage = "pretrain" if Need.OUTSIDE_WEIGHTS in method.needs() else "prepare"
+        with self._timed(stage), seeded(CPU, derive_seed("heads", seed)):
+            network = Network(self.settings.model, derive_seed("pretraining start", seed))
+            if start:
+                start.apply_to(network)
+            made: Weights | Objective = resolve_name(method.implementation)(method, self._context(link, network))
         return made
-
-    def _weights(self) -> Weights:
-        cache, key = self.plan.cache, self.plan.pretraining_key
-        path = cache.path("weights", key)
-        with cache.claim(key), cache.unfinished(key) as unfinished:
-            with suppress(DamagedFile):
-                weights = Weights.load(path)
-                self.reused_weights = True
-                return weights
-            made = self.start_method()
-            weights = made if isinstance(made, Weights) else self._pretrain(made, unfinished)
-            weights.save(path)
-            return weights
-
-    def _method_context(self) -> MethodContext:
-        target, size, needs = self.plan.target, self.settings.size, self.plan.strategy.method.needs()
-        geometry = target.geometry(size) if Need.GEOMETRY in needs else None
-        return MethodContext(
-            network=Network(self.settings.model, derive_seed("pretraining start", self.settings.pretrain.seed)),
-            settings=self.settings.pretrain,
-            device=self.plan.device,
-            cache=self.plan.cache,
-            frames=Frames(images=self.images, geometry=geometry) if Need.FRAMES in needs else None,
-            true_labels=target.labels(range(len(target)), size) if Need.TRUE_LABELS in needs else None,
-        )
-
-    def _pretrain(self, objective: Objective, unfinished: Cache) -> Weights:
-        plan, settings = self.plan, self.settings.pretrain
-        job = Job(stage="pretrain", seed=settings.seed, device=plan.device, unfinished=unfinished)
-        log = train(objective, settings, job)
-        self.seconds["pretrain"] = log.seconds
-        provenance = Provenance(
-            origin=f"{plan.strategy.recipe.method} on {len(self.images)} frames",
-            parts=("encoder",) if settings.transfer == "encoder" else objective.trained_parts,
-            crops=plan.pretraining_crops,
-            device=device_name(plan.device),
-            training=log,
-        )
-        return Weights.of(objective.network, provenance)
 
     def start_finetuning(self, weights: Weights) -> tuple[Segmenter, Objective]:
         plan, card, labelled = self.plan, self.plan.target.card, self.plan.split.labelled
@@ -102,12 +74,72 @@ class Stages:
         outputs = np.where(labels == VOID, VOID, np.searchsorted(seen, labels)).astype(np.int16)
         classes = [(card.class_ids[index], card.class_names[index]) for index in seen]
         segmenter = Segmenter(network, self.settings.size, classes, derive_seed("classifier", plan.seed))
-        return segmenter, Finetuning(segmenter, self.images[labelled], outputs, self.settings.finetune)
+        return segmenter, finetuning_objective(segmenter, self.images[labelled], outputs, self.settings.finetune)
+
+    def _weights(self, link: PretrainingPlan) -> Weights:
+        cache = self.plan.cache
+        path = cache.path("weights", link.key)
+        with cache.claim(link.key), cache.unfinished(link.key) as unfinished:
+            with suppress(DamagedFile):
+                return Weights.load(path)
+            self.reused_weights = False
+            start = self._weights(link.start) if link.start else None
+            made = self.start_method(link, start)
+            weights = made if isinstance(made, Weights) else self._pretrain(made, link, start, unfinished)
+            weights.save(path)
+            return weights
+
+    def _context(self, link: PretrainingPlan, network: Network) -> MethodContext:
+        target, frames, size = self.plan.target, self.plan.split.unlabelled, self.settings.size
+        needs = link.strategy.method.needs()
+        geometry = target.geometry(frames, size) if Need.GEOMETRY in needs else None
+        # Indexing would copy every image.
+        images = self.images if len(frames) == len(target) else self.images[frames]
+        return MethodContext(
+            network=network,
+            settings=link.strategy.settings.pretrain,
+            device=self.plan.device,
+            cache=self.plan.cache,
+            frames=Frames(images=images, geometry=geometry) if Need.FRAMES in needs else None,
+            true_labels=target.labels(frames, size) if Need.TRUE_LABELS in needs else None,
+            source=link.source,
+        )
+
+    def _pretrain(
+        self, objective: Objective, link: PretrainingPlan, start: Weights | None, unfinished: Cache
+    ) -> Weights:
+        settings, device = link.strategy.settings.pretrain, self.plan.device
+        log = train(
+            objective, settings, Job(stage="pretrain", seed=settings.seed, device=device, unfinished=unfinished)
+        )
+        self.seconds["pretrain"] += log.seconds
+
+        earlier = start.provenance if start else Provenance(origin="")
+        data = (
+            f"{len(link.source.usable)} frames of {link.source.name}"
+            if link.source
+            else f"{len(objective.images)} frames"
+        )
+        parts = [part for part in PARTS if part in (*earlier.parts, *objective.trained_parts)]
+        provenance = Provenance(
+            origin=", then ".join(filter(None, (earlier.origin, f"{link.strategy.recipe.method} on {data}"))),
+            parts=("encoder",) if settings.transfer == "encoder" else tuple(parts),
+            crops=earlier.crops + link.crops,
+            seconds=earlier.seconds + log.seconds,
+            device=device_name(device),
+            training=log,
+        )
+        return Weights.of(objective.network, provenance)
 
     def _finetune(self, weights: Weights, unfinished: Cache) -> Segmenter:
+        plan, settings = self.plan, self.settings.finetune
         segmenter, objective = self.start_finetuning(weights)
-        job = Job(stage="finetune", seed=self.plan.seed, device=self.plan.device, unfinished=unfinished)
-        self.finetuning = train(objective, self.settings.finetune, job)
+        stopping = None
+        if frames := plan.validation_frames:
+            score = validation_score(segmenter, plan.target, frames, self.images[frames])
+            stopping = EarlyStopping(objective, score, every=settings.validate_every, patience=settings.patience)
+        job = Job(stage="finetune", seed=plan.seed, device=plan.device, unfinished=unfinished)
+        self.finetuning = train(objective, settings, job, stopping)
         self.seconds["finetune"] = self.finetuning.seconds
         return segmenter
 

@@ -29,11 +29,17 @@ def write_apartment(
     the calling thread as n more views finish.
     """
     scene_rng, light_rng = np.random.default_rng(seed).spawn(2)
+    renderer = apartment_renderer(scene_rng, light_rng, size=size, workers=workers)
+    write_views(folder, renderer, ViewGrid().poses(renderer.caster, views), workers=workers, advance=advance)
+
+
+def apartment_renderer(
+    scene_rng: np.random.Generator, light_rng: np.random.Generator, *, size: int, workers: int
+) -> Renderer:
+    """Generate an apartment and bake its light."""
     apartment = generate_apartment(scene_rng)
     mesh = apartment.mesh()
-    caster = RayCaster(mesh.vertices, mesh.faces)
-    poses = ViewGrid().poses(caster, views)
     # Small frames cannot show the difference that more light samples make.
     samples = min(max(size // 5, 6), 50)
     shader = Shader(mesh, apartment.lighting, light_rng, samples=samples, workers=workers)
-    write_views(folder, Renderer(caster, mesh.labels, shader.colours, size), poses, workers=workers, advance=advance)
+    return Renderer(RayCaster(mesh.vertices, mesh.faces), mesh.labels, shader.colours, size)

@@ -1,5 +1,6 @@
 """Colour, depth and labels of a mesh from camera poses, and their files."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -27,12 +28,13 @@ class View:
 
 @dataclass(frozen=True)
 class Renderer:
-    """A pinhole camera in a mesh: 90 degrees wide, fx = fy = size / 2, principal point at the image centre."""
+    """A pinhole camera in a mesh: square pixels, principal point at the image centre."""
 
     caster: RayCaster
     face_labels: NDArray[np.uint8]  # (F,)
     shade: Shade
     size: int
+    fov_degrees: float = 90
 
     def render(self, pose: Floats) -> View:
         """Draw the view from a (4, 4) camera-to-world matrix with OpenCV axes: x right, y down, z forward."""
@@ -53,8 +55,9 @@ class Renderer:
 
     def _trace(self, pose: Floats, pixels: Floats) -> tuple[Hits, Floats]:
         right, down, forward, origin = pose[:3].T.astype(np.float32)
-        pitch = 2 / self.size
-        x, y = pixels.T * pitch - 1
+        half_width = math.tan(math.radians(self.fov_degrees) / 2)
+        pitch = 2 * half_width / self.size
+        x, y = pixels.T * pitch - half_width
         # Each direction has z = 1 in the camera's frame, so distance along it is z-depth.
         directions = np.stack([x * right[axis] + y * down[axis] + forward[axis] for axis in range(3)], axis=1)
         hits = self.caster.first_hits(origin, directions)

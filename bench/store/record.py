@@ -30,6 +30,9 @@ class Seconds(Settings):
 
 class TrainingLog(Settings):
     seconds: float
+    steps: int
+    # Earlier than `steps` only with early stopping.
+    kept_step: int
     # Each curve holds the means of up to 100 equal stretches of steps.
     curves: dict[str, list[float]]
     health: dict[str, float]
@@ -40,15 +43,17 @@ class Provenance(Settings):
 
     origin: str
     parts: tuple[str, ...] = ()
+    # The cost of the whole chain. `training` describes its last link.
     crops: int = 0
+    seconds: float = 0
     device: str = ""
     training: TrainingLog | None = None
 
 
 class Pretraining(Settings):
     key: str
-    method: str
-    version: int
+    # Each method of the chain, in order, with its version.
+    methods: tuple[tuple[str, int], ...]
     seed: int | None
     consumed: tuple[str, ...]
     saw_test_images: bool
@@ -88,6 +93,8 @@ class Record(Settings):
     versions: dict[str, str]
     hardware: dict[str, str | int]
     labelled_frames: tuple[str, ...]
+    # Labels that early stopping read, on top of the labelled frames.
+    validation_frames: tuple[str, ...]
     test_frames: tuple[str, ...]
 
     @model_validator(mode="after")

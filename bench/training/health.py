@@ -20,9 +20,13 @@ def check_losses(losses: Tensor, stage: str) -> None:
         raise TrainingFailed("diverged", f"The loss became {losses[step - 1]} at step {step}. Lower {stage}.lr.")
 
 
-def check_features(objective: Objective, losses: Tensor, stage: str) -> dict[str, float]:
+def check_features(objective: Objective, curves: dict[str, Tensor], stage: str) -> dict[str, float]:
     """Measure what each trained part makes of a few whole frames, and fail if it no longer tells pixels apart."""
-    if not losses.any():
+    if "spread" in curves and (spread := float(curves["spread"][-1])) < MIN_SPREAD:
+        raise TrainingFailed(
+            "collapsed", f"The method's own outputs collapsed (spread {spread:.1e}). Lower {stage}.lr."
+        )
+    if not curves[objective.logged[0]].any():
         raise TrainingFailed(
             "collapsed", "The loss was empty at every step, so nothing was learnt. Relax its settings."
         )
@@ -35,7 +39,7 @@ def check_features(objective: Objective, losses: Tensor, stage: str) -> dict[str
             features = (network.encode(images) if part == "encoder" else network(images)).flatten(0, 2).double()
         if not features.isfinite().all():
             raise TrainingFailed("diverged", f"The {part}'s features are not finite. Lower {stage}.lr.")
-        spread, rank = feature_spread(features), effective_rank(features)
+        spread, rank = float(feature_spread(features)), effective_rank(features)
         if spread < MIN_SPREAD or rank < MIN_RANK:
             raise TrainingFailed(
                 "collapsed",
@@ -46,9 +50,9 @@ def check_features(objective: Objective, losses: Tensor, stage: str) -> dict[str
     return health
 
 
-def feature_spread(features: Tensor) -> float:
+def feature_spread(features: Tensor) -> Tensor:
     """The total standard deviation of the (N, C) rows' directions: 1 if they point everywhere, 0 if one way."""
-    return float(F.normalize(features, dim=1).var(0, correction=0).sum().sqrt())
+    return F.normalize(features.detach(), dim=1).var(0, correction=0).sum().sqrt()
 
 
 def effective_rank(features: Tensor) -> float:

@@ -17,6 +17,7 @@ from bench.store.cache import Cache
 from bench.store.files import DamagedFile
 from bench.store.keys import derive_seed
 from bench.store.record import TrainingLog
+from bench.training.early_stopping import EarlyStopping
 from bench.training.health import check_features, check_losses
 from bench.training.objective import Objective
 from bench.training.step import Step, fastest_form
@@ -46,41 +47,58 @@ class Job:
         return self.unfinished.reporter
 
 
-def train(objective: Objective, settings: TrainingSettings, job: Job) -> TrainingLog:
+def train(
+    objective: Objective, settings: TrainingSettings, job: Job, stopping: EarlyStopping | None = None
+) -> TrainingLog:
     """Train `objective` in place, from its checkpoint if there is one. Raises `TrainingFailed` if it goes wrong."""
-    stream = derive_seed(job.stage, job.seed)
+    stream, steps = derive_seed(job.stage, job.seed), settings.total_steps
     with tuned_for_training(job.device), seeded(job.device, stream):
         step = Step(objective, settings, job.device)
-        started = time.monotonic() - _resume(step, job)
+        state = step.state() | (stopping.state() if stopping else {})
+        started = time.monotonic() - _resume(state, job)
         take_step = fastest_form(step)
-        first = int(step.taken)
+        taken, saved_at = int(step.taken), time.monotonic()
         between_reads = GPU_STEPS_BETWEEN_READS if job.device.type == "cuda" else 1
-        saved_at = time.monotonic()
 
-        with job.reporter.task(STAGE_TITLES[job.stage], settings.steps, first) as advance:
-            for start in range(first, settings.steps, between_reads):
-                stop = min(start + between_reads, settings.steps)
-                for number in range(start, stop):
-                    # Every step has its own seed, so a resumed run draws what an unbroken one would.
-                    seed_device(job.device, stream + number)
-                    take_step()
-                check_losses(step.history[:stop, 0], job.stage)
-                if time.monotonic() - saved_at >= CHECKPOINT_SECONDS or stop == settings.steps:
-                    save_tensors(job.checkpoint, step.state(), {"seconds": time.monotonic() - started})
-                    saved_at = time.monotonic()
-                advance(stop - start)
+        def finished() -> bool:
+            return taken == steps or (stopping is not None and stopping.exhausted(taken))
 
-        health = check_features(objective, step.history[:, 0], job.stage)
-    curves = {name: _condense(values) for name, values in zip(objective.logged, step.history.cpu().T, strict=True)}
-    return TrainingLog(seconds=time.monotonic() - started, curves=curves, health=health)
+        with job.reporter.task(STAGE_TITLES[job.stage], steps, taken) as advance:
+            while not finished():
+                objective.refill(taken)
+                # Every step has its own seed, so a resumed run draws what an unbroken one would.
+                seed_device(job.device, stream + taken)
+                take_step()
+                taken += 1
+                if stopping and (taken % stopping.every == 0 or taken == steps):
+                    stopping.observe(taken)
+                if taken % between_reads == 0 or finished():
+                    check_losses(step.history[:taken, 0], job.stage)
+                    if time.monotonic() - saved_at >= CHECKPOINT_SECONDS or finished():
+                        save_tensors(job.checkpoint, state, {"seconds": time.monotonic() - started})
+                        saved_at = time.monotonic()
+                advance(1)
+
+        if stopping:
+            stopping.rewind()
+        curves = dict(zip(objective.logged, step.history[:taken].cpu().T, strict=True))
+        health = check_features(objective, curves, job.stage)
+    return TrainingLog(
+        seconds=time.monotonic() - started,
+        steps=taken,
+        kept_step=int(stopping.best_step) if stopping else taken,
+        curves={name: _condense(values) for name, values in curves.items()},
+        health=health,
+    )
 
 
-def _resume(step: Step, job: Job) -> float:
-    """Load the checkpoint, if a whole one exists, and return the seconds spent on it."""
+def _resume(state: dict[str, Tensor], job: Job) -> float:
+    """Overwrite the live `state` from the checkpoint, if a whole one exists, and return the seconds spent on it."""
     with suppress(DamagedFile):
-        state, details = load_tensors(job.checkpoint)
-        step.restore(state)
-        job.reporter.note(f"{STAGE_TITLES[job.stage]} resumes at step {int(step.taken)} of {len(step.history)}.")
+        saved, details = load_tensors(job.checkpoint)
+        for name, tensor in state.items():
+            tensor.copy_(saved[name])
+        job.reporter.note(f"{STAGE_TITLES[job.stage]} resumes at step {int(state['taken'])}.")
         return float(details["seconds"])
     return 0
 

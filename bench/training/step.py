@@ -1,12 +1,14 @@
 """One whole training step: sampling, augmentation, loss, clipping and update. CPU and GPU run this same code."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 
 import torch
 from torch import Tensor
 
 from bench.core.settings import TrainingSettings
-from bench.training.objective import Objective
+from bench.models.network import Network
+from bench.training.objective import Objective, Rate
 from bench.training.optimisers import build_optimiser, learning_rates
 
 # Compiling takes a minute or two, which a shorter run does not win back.
@@ -18,21 +20,29 @@ class Step:
     """Call it to take a step. It changes only the tensors of `state`, in place, and returns nothing to the host."""
 
     def __init__(self, objective: Objective, settings: TrainingSettings, device: torch.device) -> None:
-        objective.network.place(device)
+        for network in objective.modules():
+            if isinstance(network, Network):
+                network.place(device)
         self.objective = objective.to(device).train()
         self.device = device
         self.clip = settings.clip
         self.forward: Callable[[], dict[str, Tensor]] = objective
-        self.parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
+
+        trained = {name: parameter for name, parameter in objective.named_parameters() if parameter.requires_grad}
+        self.parameters = list(trained.values())
         self.updated = [_in_memory_order(parameter.detach()) for parameter in self.parameters]
-        self.rates = learning_rates(settings).to(device)
-        self.lr = torch.zeros((), device=device)
-        self.optimiser = build_optimiser(self.updated, settings, self.lr)
+        groups: dict[Rate, list[Tensor]] = defaultdict(list)
+        for name, view in zip(trained, self.updated, strict=True):
+            groups[objective.rate_of(name, view)].append(view)
+        self.optimiser = build_optimiser(list(groups.values()), settings, device)
+        self.rates = [learning_rates(settings, rate).to(device) for rate in groups]
+
         self.taken = torch.zeros(1, dtype=torch.long, device=device)
-        self.history = torch.zeros(settings.steps, len(objective.logged), device=device)
+        self.history = torch.zeros(settings.total_steps, len(objective.logged), device=device)
 
     def __call__(self) -> None:
-        self.lr.copy_(self.rates.index_select(0, self.taken).squeeze(0))
+        for group, rates in zip(self.optimiser.param_groups, self.rates, strict=True):
+            group["lr"].copy_(rates.index_select(0, self.taken).squeeze(0))
         figures = self.forward()
         logged = [figures[name] for name in self.objective.logged]
         logged[0].backward()

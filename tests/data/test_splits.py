@@ -2,27 +2,27 @@ import numpy as np
 import pytest
 
 from bench import BenchError
-from bench.data.splits import labelled_count, split_frames
+from bench.data.splits import split_frames
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_splits_partition_the_frames_and_nest(seed):
     rng = np.random.default_rng(seed)
     frames = int(rng.integers(3, 400))
-    few, many = (split_frames("frames", frames, count, seed) for count in sorted(rng.integers(1, frames, 2)))
+    few, many = (split_frames("frames", frames, None, count, seed) for count in sorted(rng.integers(1, frames, 2)))
     assert sorted(few.labelled + few.test) == list(range(frames))
     assert set(few.labelled) <= set(many.labelled)
 
 
 def test_every_frame_is_as_likely_to_be_labelled():
-    times = np.bincount([frame for seed in range(1000) for frame in split_frames("frames", 20, 4, seed).labelled])
+    times = np.bincount([frame for seed in range(1000) for frame in split_frames("frames", 20, None, 4, seed).labelled])
     assert np.abs(times - 200).max() < 50
 
 
 @pytest.mark.parametrize("fraction", [None, 0.05, "0.05", ".05", "5%", "5 %", "1/20", "5e-2"])
 def test_five_percent_is_the_papers_sixteen_frames(fraction):
-    assert labelled_count(320, fraction, None) == 16
-    assert labelled_count(275, fraction, None) == 14
+    assert len(split_frames("frames", 320, fraction, None, 0).labelled) == 16
+    assert len(split_frames("frames", 275, fraction, None, 0).labelled) == 14
 
 
 @pytest.mark.parametrize(
@@ -43,4 +43,17 @@ def test_five_percent_is_the_papers_sixteen_frames(fraction):
 )
 def test_a_bad_label_budget_is_refused(fraction, count, message):
     with pytest.raises(BenchError, match=message):
-        labelled_count(320, fraction, count)
+        split_frames("frames", 320, fraction, count, 0)
+
+
+@pytest.mark.parametrize("frames", [10, 37, 1000])
+def test_70_10_20_holds_the_same_frames_out_for_every_seed_and_fraction(frames):
+    whole, half = (
+        split_frames("70-10-20", frames, 1, None, seed=0),
+        split_frames("70-10-20", frames, "50%", None, seed=1),
+    )
+    assert sorted(whole.labelled + whole.validation + whole.test) == list(range(frames))
+    sizes = [len(whole.labelled), len(whole.validation), len(whole.test), len(half.labelled)]
+    np.testing.assert_allclose(sizes, frames * np.array([0.7, 0.1, 0.2, 0.35]), atol=1)
+    assert (half.validation, half.test) == (whole.validation, whole.test)
+    assert set(half.labelled) < set(half.unlabelled) == set(whole.labelled)

@@ -15,7 +15,7 @@ def test_frames_follow_their_numbers_and_meet_their_own_poses(room):
     (room / "rgb/rgb_8.png").rename(room / "rgb/RGB_008.PNG")
     numbers = [number for number in range(20) if number != 7]
     target = open_target()
-    geometry, poses = target.geometry(48), walk(20)[numbers]
+    geometry, poses = target.geometry(range(19), 48), walk(20)[numbers]
 
     assert target.frame_names([9]) == ("studio/Sequence_1/rgb/rgb_10.png",)
     np.testing.assert_allclose(geometry.poses[:, :3, :3], poses[:, :3, :3], atol=1e-6)
@@ -29,7 +29,7 @@ def test_map_coordinates_keep_their_millimetres(room):
     poses = walk(20)
     poses[:, :3, 3] += 5_000_000
     np.savetxt(room / "traj_w_c.txt", poses.reshape(-1, 16))
-    steps = np.diff(open_target().geometry(32).poses[:, :3, 3], axis=0)
+    steps = np.diff(open_target().geometry(range(20), 32).poses[:, :3, 3], axis=0)
     np.testing.assert_allclose(steps, np.diff(poses[:, :3, 3], axis=0), atol=1e-5)
 
 
@@ -78,12 +78,13 @@ def test_the_working_shape_keeps_the_aspect_ratio_on_the_stride():
     assert working_shape((640, 480), 96) == (128, 96)
 
 
-def test_the_demo_card_names_the_generators_classes():
+@pytest.mark.parametrize("card", ["demo", "procedural"])
+def test_the_card_names_the_generators_classes(card):
     from bench.core.catalogue import load_card
     from bench.core.workspace import Workspace
     from bench.scenes.classes import CLASS_NAMES
 
-    assert load_card("demo", Workspace.current()).classes == dict(enumerate(CLASS_NAMES, start=1))
+    assert load_card(card, Workspace.current()).classes == dict(enumerate(CLASS_NAMES, start=1))
 
 
 @needs_real_data

@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image
 from sklearn.metrics import jaccard_score
-from support import SHARED_DATA, TINY_FLAGS, needs_real_data, plan_tiny, run_tiny, walk
+from support import SHARED_DATA, TINY_FLAGS, needs_real_data, plan_tiny, pretraining_objective, run_tiny, walk
 
 import bench
-from bench.methods.regconsist.description import RegConsist
+from bench.methods.descriptions.regconsist import RegConsist
 from bench.models.weights import Weights, load_tensors
-from bench.runner.stages import Stages
 
 
 def scikit_learn_miou(record, root, masks):
@@ -87,7 +86,7 @@ def test_every_strategy_gets_the_same_frames_and_table(room):
 @pytest.mark.parametrize(("transfer", "parts"), [("all", {"encoder", "decoder"}), ("encoder", {"encoder"})])
 def test_fine_tuning_starts_from_the_parts_that_are_transferred(room, workspace, transfer, parts):
     record = run_tiny(settings={"pretrain.transfer": transfer, "finetune.lr": 1e-30})
-    objective = Stages(plan_tiny()).start_method()
+    objective, _ = pretraining_objective()
     pretrained = Weights.load(workspace / "cache/weights" / f"{record.pretraining.key}.safetensors").tensors
     final, _ = load_tensors(workspace / "results" / record.id / "model.safetensors")
     assert {name.partition(".")[0] for name in pretrained} == parts
@@ -120,7 +119,7 @@ def test_a_change_invalidates_exactly_the_work_that_reads_it(room, monkeypatch):
             "regconsist": plan_tiny(settings=settings),
             "upper bound": plan_tiny(settings={"regconsist.regions": "labels"} | (settings or {})),
         }
-        return {name: plan.pretraining_key for name, plan in plans.items()} | {"table": plan_tiny().comparison_key}
+        return {name: plan.pretraining.key for name, plan in plans.items()} | {"table": plan_tiny().comparison_key}
 
     def changed_by(change=lambda: None, settings=None):
         before = keys()

@@ -103,7 +103,7 @@ def median_error_mm(views):
 
 @needs_real_data
 def test_known_error_on_replica(real_data):
-    geometry = open_target("replica").geometry(256)
+    geometry = open_target("replica").geometry(range(275), 256)
     assert median_error_mm(as_views(geometry.depth, geometry.poses, geometry.intrinsics)) == pytest.approx(3, abs=1)
     for wrong in (geometry.poses @ np.diag([1, -1, -1, 1]), np.linalg.inv(geometry.poses)):
         assert median_error_mm(as_views(geometry.depth, wrong, geometry.intrinsics)) > 90

@@ -9,7 +9,7 @@ from bench.methods.barlow_loss import barlow_loss
 @pytest.mark.parametrize("padding", [0, 5])
 @pytest.mark.parametrize("name", ["barlow", "barlow_degenerate"])
 def test_equals_the_official_code_whatever_the_switched_off_rows_hold(name, padding):
-    official = {key: torch.tensor(values) for key, values in vectors(name).items()}
+    official = vectors(name)
     rows, columns = official["z1"].shape
     first, second = (
         torch.cat((official[key], 100 * torch.randn(padding, columns))).requires_grad_() for key in ("z1", "z2")

@@ -75,7 +75,7 @@ def test_correspondences_survive_crops_and_flips(room, monkeypatch, augmentation
     objective, _ = pretraining_objective(settings=settings)
     points = np.array([look(pose, 96, 128)[2] for pose in walk(20)])
     objective.images = torch.tensor(np.rint(40 * points + 128).astype(np.uint8))
-    monkeypatch.setattr(module, "augment_colour", lambda images, recipe: images)
+    monkeypatch.setattr("bench.data.views.augment_colour", lambda images, recipe: images)
 
     batch = objective.draw_batch()
     first, second = (batch.images.flatten(2) * 255 / 40).chunk(2)

@@ -49,7 +49,7 @@ def test_every_listed_encoder_trains(encoder):
 
 @pytest.mark.parametrize(
     ("encoder", "message"),
-    [("resnet81", "Did you mean 'resnet18'"), ("vit_tiny_patch16_224", "cannot use the encoder")],
+    [("resnet81", "Did you mean 'resnet18'"), ("vit_tiny_patch16_224", "cannot use this encoder")],
 )
 def test_an_unusable_encoder_is_refused(encoder, message):
     with pytest.raises(BenchError, match=message):

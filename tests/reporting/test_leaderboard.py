@@ -40,8 +40,7 @@ def store(workspace):
             },
             pretraining={
                 "key": key or strategy,
-                "method": strategy,
-                "version": 1,
+                "methods": [(strategy, 1)],
                 "seed": 0,
                 "consumed": consumed,
                 "saw_test_images": False,
@@ -50,6 +49,7 @@ def store(workspace):
             versions={},
             hardware={},
             labelled_frames=["a"],
+            validation_frames=[],
             test_frames=["b"],
         )
         results.save(record)

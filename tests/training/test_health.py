@@ -17,14 +17,14 @@ def objective():
 def test_spread_and_rank_of_known_features():
     torch.manual_seed(0)
     noise = torch.randn(5000, 16, dtype=torch.float64)
-    assert feature_spread(noise) == pytest.approx(1, abs=0.01)
-    assert feature_spread(noise[:1].expand(9, -1)) == pytest.approx(0, abs=1e-9)
+    assert float(feature_spread(noise)) == pytest.approx(1, abs=0.01)
+    assert float(feature_spread(noise[:1].expand(9, -1))) == pytest.approx(0, abs=1e-9)
     assert effective_rank(noise) == pytest.approx(16, abs=0.1)
     assert effective_rank(torch.nn.functional.pad(noise[:, :3], (0, 13)) + 7) == pytest.approx(3, abs=0.01)
 
 
 def test_an_untrained_network_is_healthy(objective):
-    assert check_features(objective, torch.ones(1), "pretrain")["decoder_rank"] > 10
+    assert check_features(objective, {"loss": torch.ones(1)}, "pretrain")["decoder_rank"] > 10
 
 
 @pytest.mark.parametrize(
@@ -41,10 +41,15 @@ def test_broken_features_are_caught_behind_a_finite_loss(objective, damage, stat
     with torch.no_grad():
         damage(objective.network)
     with pytest.raises(TrainingFailed) as failure:
-        check_features(objective, torch.ones(1), "pretrain")
+        check_features(objective, {"loss": torch.ones(1)}, "pretrain")
     assert failure.value.status == status
 
 
 def test_a_loss_that_was_always_empty_is_no_training(objective):
     with pytest.raises(TrainingFailed, match="empty at every step"):
-        check_features(objective, torch.zeros(5), "pretrain")
+        check_features(objective, {"loss": torch.zeros(5)}, "pretrain")
+
+
+def test_a_collapsed_head_is_caught_above_a_healthy_encoder(objective):
+    with pytest.raises(TrainingFailed, match="own outputs collapsed"):
+        check_features(objective, {"loss": -torch.ones(2), "spread": torch.tensor([0.9, 1e-5])}, "pretrain")

@@ -1,23 +1,20 @@
-"""A CUDA graph replays a fixed list of kernels. So does a trace, which lets a CPU check what would break on a GPU."""
-
 import copy
 
 import numpy as np
 import pytest
 import torch
-from support import plan_tiny, pretraining_objective
+from replay import STEPS, assert_capturable, assert_captured_graph_trains, eager_and_replayed, take_steps
+from support import needs_gpu, plan_tiny, pretraining_objective, vectors
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from bench.evaluation.finetune import Finetuning
+from bench.evaluation.finetune import finetuning_objective
 from bench.evaluation.segmenter import Segmenter
-from bench.models.devices import CPU, seed_device
+from bench.models.devices import CPU
 from bench.models.network import Network
-from bench.training import step as step_module
-from bench.training.objective import Objective
-from bench.training.optimisers import learning_rates
-from bench.training.step import Step, fastest_form
+from bench.training.objective import Objective, Rate
+from bench.training.optimisers import LARS_TRUST, MOMENTUM, Lars, learning_rates
+from bench.training.step import Step
 
-STEPS = 4
 PAPER = {"optimiser": "sgd", "augmentation": "strong", "warmup": 0.5}
 
 
@@ -26,13 +23,13 @@ def pretraining(strategy, shared=None, **own):
     return lambda: pretraining_objective(strategy, settings)
 
 
-def finetuning(**changes):
+def finetuning(model="resnet18", **changes):
     def build():
         settings = plan_tiny(settings={"finetune": {"steps": STEPS, **changes}}).strategy.settings.finetune
         rng = np.random.default_rng(0)
         images, labels = rng.integers(256, size=(3, 32, 48, 3)), rng.integers(-1, 2, (3, 32, 48))
-        segmenter = Segmenter(Network("resnet18", seed=0), 32, [(1, "a"), (2, "b")])
-        return Finetuning(segmenter, images.astype(np.uint8), labels.astype(np.int16), settings), settings
+        segmenter = Segmenter(Network(model, seed=0), 32, [(1, "a"), (2, "b")])
+        return finetuning_objective(segmenter, images.astype(np.uint8), labels.astype(np.int16), settings), settings
 
     return build
 
@@ -43,45 +40,17 @@ CASES = {
     "regconsist-ablations": pretraining(
         "regconsist", regconsist={"pixel_sampling": "balanced", "region_sampling": "random", "regions": "labels"}
     ),
+    "barlowtwins-lars": pretraining("barlowtwins", {"optimiser": "lars"}, model="test_resnet"),
     "finetuning": finetuning(),
+    "finetuning-enet": finetuning("enet", optimiser="adam", augmentation="flip", schedule="constant", train="decoder"),
     "finetuning-paper": finetuning(**PAPER, focal_gamma=2),
 }
 every_case = pytest.mark.parametrize("build", CASES.values(), ids=CASES)
 
 
-def snapshot(step):
-    return {name: tensor.clone() for name, tensor in step.state().items()}
-
-
-def take_steps(step, take):
-    for number in range(STEPS):
-        seed_device(step.device, number)
-        take()
-    return snapshot(step)
-
-
-def eager_and_replayed(step):
-    start = snapshot(step)
-    eager = take_steps(step, step)
-    step.restore(start)
-    seed_device(CPU, 99)
-    trace = make_fx(lambda: step())()
-    step.restore(start)
-    with torch.no_grad():
-        return eager, take_steps(step, trace), trace
-
-
 @every_case
 def test_a_replayed_trace_equals_eager_execution(room, build):
-    eager, replayed, trace = eager_and_replayed(Step(*build(), CPU))
-    torch.testing.assert_close(replayed, eager, rtol=0, atol=0)
-    assert len(eager["history"][:, 0].unique()) == STEPS
-
-    operators = {node.target for node in trace.graph.nodes if hasattr(node.target, "tags")}
-    syncing = {torch.Tag.dynamic_output_shape, torch.Tag.data_dependent_output}
-    # Indexing has a fixed shape unless the index is a mask, which the meta device refuses below.
-    assert {str(operator) for operator in operators if syncing & set(operator.tags)} <= {"aten.index.Tensor"}
-    assert torch.ops.aten.lift_fresh_copy.default not in operators, "a tensor is built from Python values"
+    assert_capturable(*build())
 
 
 def test_the_replay_notices_a_frozen_python_value(room):
@@ -95,22 +64,6 @@ def test_the_replay_notices_a_frozen_python_value(room):
     objective.register_forward_hook(scale_by_call)
     eager, replayed, _ = eager_and_replayed(Step(objective, settings, CPU))
     assert not torch.equal(eager["history"], replayed["history"])
-
-
-@every_case
-def test_the_loss_stays_on_its_device_and_compiles_to_one_graph(room, build):
-    objective, _ = build()
-    objective.to("meta")()["loss"].backward()
-    assert {parameter.grad.device.type for parameter in objective.parameters() if parameter.requires_grad} == {"meta"}
-
-    objective, _ = build()
-    objective.network.place(CPU)
-    torch.compiler.reset()
-    losses = []
-    for forward in (copy.deepcopy(objective), torch.compile(objective, fullgraph=True, backend="eager")):
-        seed_device(CPU, 0)
-        losses.append(forward()["loss"])
-    torch.testing.assert_close(*losses)
 
 
 def test_no_full_size_feature_map_is_made(room):
@@ -156,24 +109,27 @@ def test_polynomial_decay_equals_torchs(room):
     settings = plan_tiny(settings={"finetune": {"steps": 50, "warmup": 0, "lr": 0.01}}).strategy.settings.finetune
     optimiser = torch.optim.SGD([torch.zeros(1)], lr=0.01)
     schedule = torch.optim.lr_scheduler.PolynomialLR(optimiser, total_iters=50, power=0.9)
-    for rate in learning_rates(settings):
+    for rate in learning_rates(settings, Rate()):
         assert float(rate) == pytest.approx(schedule.get_last_lr()[0], rel=1e-4)
         optimiser.step()
         schedule.step()
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.vectors
+def test_lars_equals_the_official_code():
+    official = vectors("lars")
+    assert (float(official["momentum"]), float(official["eta"])) == (MOMENTUM, LARS_TRUST)
+    tensors = {name: official[f"{name}0"] for name in ("weight", "bias")}
+    optimiser = Lars([{"params": [tensor]} for tensor in tensors.values()], float(official["weight_decay"]))
+    for step in range(len(official["lr_weight"])):
+        for (name, tensor), group in zip(tensors.items(), optimiser.param_groups, strict=True):
+            tensor.grad, group["lr"] = official[f"grad_{name}"][step], official[f"lr_{name}"][step]
+        optimiser.step()
+        torch.testing.assert_close(tensors, {name: official[f"{name}_after"][step] for name in tensors})
+
+
+@needs_gpu
 @pytest.mark.parametrize("compiled", [False, True])
 @every_case
 def test_a_captured_graph_trains_as_eager_execution_does(room, monkeypatch, build, compiled):
-    monkeypatch.setattr(step_module, "COMPILE_FROM_STEPS", 0 if compiled else STEPS + 1)
-    step = Step(*build(), torch.device("cuda:0"))
-    start = snapshot(step)
-    replay = fastest_form(step)
-    torch.testing.assert_close(snapshot(step), start, rtol=0, atol=0)
-    replayed = take_steps(step, replay)
-    step.restore(start)
-    eager = take_steps(step, step)
-    assert len(replayed["history"][:, 0].unique()) == STEPS
-    # Atomic additions have no fixed order, so a GPU agrees with itself only closely.
-    torch.testing.assert_close(replayed["history"], eager["history"], rtol=0.1, atol=0.01)
+    assert_captured_graph_trains(*build(), monkeypatch, compiled)

@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import Field
 
 from bench.core.errors import BenchError
-from bench.core.settings import Settings, validate
+from bench.core.settings import Settings
 from bench.core.workspace import allocated_cores
 from bench.data.readers.base import Availability, Reader, SceneFiles
 from bench.data.readers.semantic_nerf import Camera, list_sequence
@@ -26,7 +26,7 @@ class ApartmentReader(Reader):
         # Listing datasets should not pay for the renderer's imports.
         from bench.scenes.demo import VERSION, write_apartment
 
-        rendering = validate(Rendering, self.card.options, source=f"The card '{self.name}'", prefix="options.")
+        rendering = self.options(Rendering)
         scene = scene or self.card.default_scene
         if not scene.isdecimal():
             raise BenchError(f"A scene of '{self.name}' is a seed, as in {self.name}:3. '{scene}' is not a number.")

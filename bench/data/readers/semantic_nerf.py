@@ -11,8 +11,8 @@ from pathlib import Path
 from pydantic import Field
 
 from bench.core.errors import BenchError, unknown_name
-from bench.core.settings import Settings, validate
-from bench.data.images import IMAGE_SUFFIXES
+from bench.core.settings import Settings
+from bench.data.images import list_images
 from bench.data.poses import read_pose_matrices
 from bench.data.readers.base import Availability, GeometryFiles, Reader, SceneFiles
 from bench.store.cache import Cache
@@ -29,17 +29,17 @@ class SemanticNerfReader(Reader):
     def availability(self) -> Availability:
         counts = {name: len(_numbered(folder, "rgb")) for name, folder in self._sequences().items()}
         if not counts:
-            return Availability(False, f"not in {self.folder}. {self.card.how_to_get}")
+            return self.judge(0)
         return Availability(True, ", ".join(f"{name} ({count} frames)" for name, count in counts.items()))
 
+    def source_availability(self) -> Availability:
+        return self.judge(min((len(_numbered(folder, "rgb")) for folder in self._sequences().values()), default=0))
+
     def open(self, scene: str, cache: Cache) -> SceneFiles:
-        camera = validate(Camera, self.card.options, source=f"The card '{self.name}'", prefix="options.")
+        camera = self.options(Camera)
         sequences = self._sequences()
         if not sequences:
-            raise BenchError(
-                f"The dataset '{self.name}' is not in {self.folder}: there is no <scene>/<sequence>/rgb folder. "
-                f"Put it there, or point BENCH_DATA at the folder that holds '{self.name}'. {self.card.how_to_get}"
-            )
+            raise self.absent("<scene>/<sequence>/rgb folder")
         chosen = self._choose(scene.strip("/"), list(sequences))
         if chosen != scene:
             cache.reporter.note(f"Using {self.name}:{chosen}{', the only scene on disk' * (len(sequences) == 1)}.")
@@ -109,8 +109,8 @@ def _companions(folder: Path, kind: str, images: dict[int, Path], reason: str) -
 def _numbered(folder: Path, kind: str) -> dict[int, Path]:
     """The files `kind/kind_<i>.*` in the order of i. The prefix keeps out the colour previews that lie beside them."""
     found: dict[int, Path] = {}
-    for path in sorted((folder / kind).glob("*")):
+    for path in list_images(folder / kind):
         name = re.fullmatch(rf"{kind}_(\d+)", path.stem, re.IGNORECASE)
-        if name and path.suffix.lower() in IMAGE_SUFFIXES and found.setdefault(int(name[1]), path) != path:
+        if name and found.setdefault(int(name[1]), path) != path:
             raise BenchError(f"{found[int(name[1])]} and {path.name} are both frame {int(name[1])}. Remove one.")
     return dict(sorted(found.items()))

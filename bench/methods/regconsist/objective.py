@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from bench.core.settings import PretrainSettings
-from bench.data.augment import RECIPES, augment_colour
-from bench.data.crops import crop_images, draw_crops
+from bench.data.augment import RECIPES
 from bench.data.frames import Frames
+from bench.data.views import draw_view
 from bench.geometry.matching import RegionMatches, match_regions, region_iou
 from bench.geometry.reprojection import Views, inside, pixel_index, read_nearest, reproject
 from bench.methods.barlow_loss import barlow_loss
-from bench.methods.regconsist.description import RegConsist
+from bench.methods.descriptions.regconsist import RegConsist
 from bench.methods.regconsist.sampling import PixelPairs, draw_exact_pairs, draw_region_pairs
 from bench.models.bilinear import Taps, bilinear_taps, pool_regions, sample_pixels
 from bench.models.network import Network
@@ -95,12 +95,8 @@ class RegConsistObjective(Objective):
     def draw_batch(self) -> PairBatch:
         chosen = torch.randint(len(self.pairs), (self.batch,), device=self.pairs.device)
         first, second = self.pairs[chosen].unbind(1)
-        first_crops, second_crops = (draw_crops(self.batch, self.images, view.min_area) for view in self.recipes)
-        first_at, second_at = first_crops.pixel_positions(self.side), second_crops.pixel_positions(self.side)
-        images = (
-            augment_colour(crop_images(self.images, first, first_at), self.recipes.first),
-            augment_colour(crop_images(self.images, second, second_at), self.recipes.second),
-        )
+        first_images, _, first_at = draw_view(self.images, first, self.recipes.first, self.side)
+        second_images, second_crops, second_at = draw_view(self.images, second, self.recipes.second, self.side)
 
         # Looking every pixel up in the other view leaves neither holes nor collisions, as projecting a map would.
         carried = reproject(Views(self.depth, self.poses, self.intrinsics), first, second, first_at)
@@ -112,7 +108,7 @@ class RegConsistObjective(Objective):
         second_ids = read_nearest(self.regions, second, second_at).long()
         iou = region_iou(first_ids, second_ids.gather(1, partner), covisible, self.region_count)
         matches = match_regions(iou, self.method.region_iou)
-        return PairBatch(torch.cat(images), first_ids, second_ids, partner, covisible, matches)
+        return PairBatch(torch.cat((first_images, second_images)), first_ids, second_ids, partner, covisible, matches)
 
     def _pixel_rows(self, batch: PairBatch, features: PairFeatures) -> tuple[Tensor, Tensor, Tensor]:
         """Exact matching: the two pixels show the same point."""

@@ -2,18 +2,17 @@
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from bench.core.errors import BenchError
 from bench.data.frames import Geometry
 from bench.geometry.overlap import covisible_counts, overlap_iou, select_pairs
-from bench.geometry.regions import felzenszwalb_regions, label_regions
+from bench.geometry.regions import label_regions
 from bench.geometry.reprojection import Views
 from bench.methods.context import MethodContext
-from bench.methods.regconsist.description import RegConsist
+from bench.methods.descriptions.regconsist import RegConsist
 from bench.methods.regconsist.objective import RegConsistObjective
-from bench.store.keys import bytes_key
+from bench.methods.regions import find_regions
 
 # Every view is compared with every other.
 MAX_FRAMES = 10_000
@@ -24,7 +23,7 @@ def build_objective(method: RegConsist, context: MethodContext) -> RegConsistObj
     assert frames is not None and frames.geometry is not None
     pairs = _view_pairs(method, frames.geometry, context)
     if context.true_labels is None:
-        regions = _felzenszwalb_regions(method, frames.images, context)
+        regions = find_regions(method, context)
     else:
         regions = np.stack([label_regions(labels) for labels in context.true_labels])
     return RegConsistObjective(method, context.network, context.settings, frames, pairs, regions)
@@ -58,14 +57,3 @@ def _view_pairs(method: RegConsist, geometry: Geometry, context: MethodContext) 
         + (f" Frames left out for a pose that is not finite: {lost}." if lost else "")
     )
     return pairs
-
-
-def _felzenszwalb_regions(method: RegConsist, images: NDArray[np.uint8], context: MethodContext) -> NDArray[np.int16]:
-    scale, sigma, min_size = method.felzenszwalb_scale, method.felzenszwalb_sigma, method.felzenszwalb_min_size
-    return context.cache.rows(
-        "regions",
-        (method.version, images.shape[1:], scale, sigma, min_size),
-        [bytes_key(image.tobytes()) for image in images],
-        lambda frame: felzenszwalb_regions(images[frame], scale=scale, sigma=sigma, min_size=min_size),
-        "Finding regions",
-    )

@@ -1,19 +1,19 @@
-"""RegConsist's settings. The defaults are the paper's; docs/strategies.md says what each does."""
+"""RegConsist's settings. The defaults are the paper's."""
 
 import re
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from bench.core.method import Method, Need
+from bench.core.method import Need
+from bench.methods.descriptions.regions import UsesRegions
 
 Loss = Literal["pixel", "region", "pool"]
 
 
-class RegConsist(Method):
+class RegConsist(UsesRegions):
     version = 1
     implementation = "bench.methods.regconsist.prepare:build_objective"
-    trains = True
 
     losses: tuple[Loss, ...] = Field(default=("pixel", "pool", "region"), min_length=1)
     redundancy_weight: float = Field(default=0.005, ge=0)
@@ -29,10 +29,6 @@ class RegConsist(Method):
 
     regions: Literal["felzenszwalb", "labels"] = "felzenszwalb"
     region_iou: float = Field(default=0.2, ge=0.01, lt=1)
-    felzenszwalb_scale: float = Field(default=85, gt=0)
-    felzenszwalb_sigma: float = Field(default=0.8, ge=0, le=10)
-    # The floor holds a frame to about a thousand regions.
-    felzenszwalb_min_size: int = Field(default=2000, ge=300)
 
     @field_validator("losses", mode="before")
     @classmethod
