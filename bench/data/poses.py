@@ -12,6 +12,8 @@ MAX_BYTES = 256 * 2**20
 # Rotations printed to three decimals still pass.
 RIGID_TOLERANCE = 0.01
 NUMBERS_PER_POSE = 16
+# A spreadsheet's #N/A or #REF! is no comment: dropping its line would shift every later pose.
+COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")
 
 
 def read_pose_matrices(path: Path) -> NDArray[np.float64]:
@@ -51,7 +53,7 @@ def _numeric_rows(path: Path, lines: list[str]) -> dict[int, list[float]]:
     """The numbers on each line that has any, by line number."""
     rows: dict[int, list[float]] = {}
     for number, line in enumerate(lines, start=1):
-        fields = re.findall(r"[^\s,;|\"]+", line.partition("#")[0])
+        fields = re.findall(r"[^\s,;|\"]+", COMMENT.sub("", line))
         try:
             if fields:
                 rows[number] = [float(field) for field in fields]

@@ -39,6 +39,8 @@ def test_files_as_people_save_them_read_the_same(workspace, seed):
         (as_lines(POSES @ np.diag([1, 1, -1, 1])), "line 1: not a rotation"),
         ([*as_lines(POSES), "1 0 0"], "line 9: 3 numbers"),
         (["x" + line for line in as_lines(POSES[:1])] + as_lines(POSES), "line 1: could not convert"),
+        ([*as_lines(POSES), "#REF!" + ",0" * 15], "line 9: could not convert"),
+        (["#N/A" + ",0" * 15, *as_lines(POSES)], "line 1: could not convert"),
         ([line.replace(".", ",") for line in as_lines(POSES)], "decimal points"),
     ],
 )
