@@ -16,6 +16,9 @@ from bench.training.health import feature_spread
 KEY_WIDTH = 128
 # Statistics of fewer images differ too much from those used afterwards.
 SMALLEST_GROUP = 4
+# As a share of the teacher's memory, and as in the one-GPU recipe: 8 steps of keys at momentum 0.99. With older
+# keys the network wins by drifting away from the whole queue, without telling images apart.
+OLDEST_KEY = 0.08
 
 
 class MoCoObjective(TwoViewObjective):
@@ -32,7 +35,8 @@ class MoCoObjective(TwoViewObjective):
         )
         self.teacher = Teacher(self.network, self.heads, momentum=method.momentum, steps=steps, rising=False)
         # A queue longer than the data holds only more copies of the same images.
-        self.queue = KeyQueue(max(self.batch, min(method.queue, len(self.images))), KEY_WIDTH)
+        fresh_keys = round(self.batch * OLDEST_KEY / (1 - self.teacher.momentum))
+        self.queue = KeyQueue(max(self.batch, min(method.queue, len(self.images), fresh_keys)), KEY_WIDTH)
 
     def forward(self) -> dict[str, Tensor]:
         frames, (first, second) = self.draw_views()

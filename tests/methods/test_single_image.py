@@ -34,8 +34,9 @@ def test_a_perfect_encoder_is_not_punished_for_an_images_own_keys():
     assert float(loss) == pytest.approx(math.log(1 + 9 * math.exp(-5)))
 
 
-def test_the_queue_is_sized_to_the_data(room):
-    assert len(pretraining_objective("mocov2", SMALL)[0].queue.keys) == 20
+@pytest.mark.parametrize(("steps", "keys"), [(100_000, 20), (1250, 16), (3, 2)])
+def test_the_queue_holds_no_more_keys_than_there_are_frames_and_none_that_is_stale(room, steps, keys):
+    assert len(pretraining_objective("mocov2", SMALL | {"pretrain.steps": steps})[0].queue.keys) == keys
 
 
 def test_no_frame_repeats_in_a_batch(room):
