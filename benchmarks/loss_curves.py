@@ -20,19 +20,16 @@ def main() -> None:
     parser.add_argument("--preset")
     options = parser.parse_args()
 
-    print(
-        "| Strategy | Loss, first 5% of steps | Last 5% | Encoder spread | Encoder rank | mIoU |\n" + "|---" * 6 + "|"
-    )
+    print("| Strategy | First and last 5% of steps | Encoder spread | Encoder rank | mIoU |\n" + "|---" * 5 + "|")
     for strategy in options.strategies.split(","):
         record = bench.run(strategy, options.target, preset=options.preset, progress=True)
         assert record.metrics and record.pretraining.weights and record.pretraining.weights.training
         log = record.pretraining.weights.training
-        losses = log.curves["loss"]
-        print(
-            f"| `{strategy}` | {fmean(losses[:ENDS]):.3g} | {fmean(losses[-ENDS:]):.3g} "
-            f"| {log.health['encoder_spread']:.2f} | {log.health['encoder_rank']:.0f} | {record.metrics.miou:.1f} |",
-            flush=True,
+        curves = ", ".join(
+            f"{name} {fmean(curve[:ENDS]):.3g} → {fmean(curve[-ENDS:]):.3g}" for name, curve in log.curves.items()
         )
+        spread, rank = log.health["encoder_spread"], log.health["encoder_rank"]
+        print(f"| `{strategy}` | {curves} | {spread:.2f} | {rank:.0f} | {record.metrics.miou:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

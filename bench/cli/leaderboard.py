@@ -12,7 +12,7 @@ from bench.core.workspace import Workspace
 if TYPE_CHECKING:
     from bench.reporting.leaderboard import Row, Table
 
-HEADINGS = ("#", "Strategy", "mIoU", "Pixel acc.", "Mean acc.", "Seeds", "Used", "Pretrained", "Run")
+HEADINGS = ("#", "Strategy", "mIoU", "Pixel\nacc.", "Mean\nacc.", "Seeds", "Used", "Pre-\ntrained", "Run")
 
 
 class Format(StrEnum):
@@ -53,5 +53,5 @@ def _title(table: "Table") -> tuple[str, str]:
 def _cells(row: "Row") -> list[object]:
     name = " ".join(filter(None, (row.strategy, row.variant, row.note and f"({row.note})")))
     scores = ["-" if score is None else f"{score:.1f}" for score in (row.miou, row.pixel_accuracy, row.mean_accuracy)]
-    inputs = [", ".join(names) or "-" for names in (row.consumed, row.pretrained)]
+    inputs = [", ".join(row.consumed) or "-", "all" if "decoder" in row.pretrained else "".join(row.pretrained) or "-"]
     return [row.rank or "-", name, *scores, len(row.seeds), *inputs, row.runs[0][:6]]

@@ -31,6 +31,8 @@ class SegmentationRecipe:
 class SegmentationObjective(Objective):
     """Fine-tuning, and pretraining on a labelled source."""
 
+    min_rank = 0
+
     labels: Tensor
     class_weights: Tensor
 

@@ -56,7 +56,7 @@ def read_nearest(maps: Tensor, frames: Tensor, positions: Tensor) -> Tensor:
 def reproject(views: Views, source: Tensor, target: Tensor, positions: Tensor) -> Reprojection:
     """Carry (B, P, 2) `positions` from the (B,) `source` frames to the (B,) `target` frames.
 
-    One source with (1, P, 2) positions may go to many targets. Nothing is visible to or from a non-finite pose.
+    Any of the three may have a batch of 1. Nothing is visible to or from a non-finite pose.
     """
     depth = read_nearest(views.depth, source, positions)
     fx, fy, cx, cy = views.intrinsics[source, :, None].unbind(1)

@@ -79,17 +79,11 @@ class PlrcObjective(MoCoObjective):
 def point_contrast(student: Tensor, keys: Tensor, owners: Tensor, group: int, temperature: float) -> Tensor:
     """The (B,) losses of (B, K, D) unit points. Points with equal (B, K) `owners` are positives; -1 is no point."""
     batch, points, width = student.shape
-    student, keys, owners = (
-        student.view(-1, group * points, width),
-        keys.view(-1, group * points, width),
-        owners.view(-1, group * points),
-    )
-    logits = student @ keys.mT / temperature + (owners < 0)[:, None] * EXCLUDED
-    return (
-        positives_loss(logits, (owners[:, :, None] == owners[:, None]) & (owners >= 0)[:, None])
-        .view(batch, points)
-        .mean(1)
-    )
+    student, keys = student.view(-1, group * points, width), keys.view(-1, group * points, width)
+    owners = owners.view(-1, 1, group * points)
+    logits = student @ keys.mT / temperature + (owners < 0) * EXCLUDED
+    losses = positives_loss(logits, (owners.mT == owners) & (owners >= 0))
+    return losses.view(batch, points).mean(1)
 
 
 def distillation(

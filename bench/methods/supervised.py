@@ -53,6 +53,7 @@ class ClassificationObjective(Streaming):
     """The encoder, an average over its map and one linear layer learn to classify whole images."""
 
     logged = ("loss", "accuracy")
+    min_rank = 0
 
     def __init__(self, method: ImageNetClassifier, context: MethodContext) -> None:
         source = context.source

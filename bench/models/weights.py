@@ -1,7 +1,7 @@
 """What a strategy yields, and loading it without silently leaving anything random."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,10 @@ class Weights:
         tensors = {name: tensor.cpu() for name, tensor in _state_of(network, provenance.parts).items()}
         normalisation = Normalisation(tuple(network.mean.flatten().tolist()), tuple(network.std.flatten().tolist()))
         return cls(provenance=provenance, tensors=tensors, normalisation=normalisation)
+
+    def only(self, part: str) -> "Weights":
+        tensors = {name: tensor for name, tensor in self.tensors.items() if name.startswith(f"{part}.")}
+        return replace(self, tensors=tensors, provenance=self.provenance.model_copy(update={"parts": (part,)}))
 
     def apply_to(self, network: Network) -> None:
         wanted = _state_of(network, self.provenance.parts)

@@ -1,5 +1,6 @@
 """Turn a `RunSpec` into a `Plan`: every name resolved, every mask checked and every key known. Nothing trains here."""
 
+import operator
 import time
 from dataclasses import dataclass
 from functools import cached_property
@@ -103,8 +104,9 @@ class Plan:
 
 def plan_run(spec: RunSpec, workspace: Workspace, reporter: Reporter) -> Plan:
     started = time.monotonic()
-    if not 0 <= spec.seed <= MAX_SEED:
-        raise BenchError(f"The seed {spec.seed} is out of range. Choose one from 0 to {MAX_SEED}.")
+    seed = operator.index(spec.seed)  # keys are made from JSON, which has no NumPy integers
+    if not 0 <= seed <= MAX_SEED:
+        raise BenchError(f"The seed {seed} is out of range. Choose one from 0 to {MAX_SEED}.")
     device = choose_device(spec.device)
     preset = spec.preset or ("standard" if device.type == "cuda" else "quick")
     overrides = {**spec.settings, **({"model": spec.model} if spec.model else {})}
@@ -112,13 +114,8 @@ def plan_run(spec: RunSpec, workspace: Workspace, reporter: Reporter) -> Plan:
 
     cache = Cache(workspace.cache, reporter)
     target = Target(spec.target, workspace, cache)
-    split = split_frames(spec.split or SPLITS[0], len(target), spec.label_fraction, spec.label_count, spec.seed)
-    for role, frames in (("labelled", split.labelled), ("validation", split.validation), ("test", split.test)):
-        if frames and not target.class_pixels[frames].any():
-            raise BenchError(
-                f"Every pixel of the {role} frames is void, as in {target.files.masks[frames[0]]}. "
-                "Check the card's void ids, or choose another seed or number of labels."
-            )
+    split = split_frames(spec.split or SPLITS[0], len(target), spec.label_fraction, spec.label_count, seed)
+    _check_labels(target, split)
     if strategy.settings.finetune.patience and not split.validation:
         reporter.note(f"The split '{split.name}' has no validation frames, so nothing stops early. 70-10-20 has.")
     return Plan(
@@ -126,12 +123,22 @@ def plan_run(spec: RunSpec, workspace: Workspace, reporter: Reporter) -> Plan:
         target=target,
         split=split,
         pretraining=PretrainingPlan(strategy, target, split, workspace),
-        seed=spec.seed,
+        seed=seed,
         device=device,
         cache=cache,
         results=Results(workspace.results),
         planning_seconds=time.monotonic() - started,
     )
+
+
+def _check_labels(target: Target, split: Split) -> None:
+    fix = "Check the card's void ids, or choose another seed or number of labels."
+    for role, frames in (("labelled", split.labelled), ("validation", split.validation), ("test", split.test)):
+        if frames and not target.class_pixels[frames].any():
+            raise BenchError(f"Every pixel of the {role} frames is void, as in {target.files.masks[frames[0]]}. {fix}")
+    if target.class_pixels[split.labelled].any(0).sum() < 2:
+        mask = target.files.masks[split.labelled[0]]
+        raise BenchError(f"The labelled frames show one class only, as in {mask}, so there is nothing to learn. {fix}")
 
 
 def _fitted_to_model(strategy: Strategy) -> Strategy:

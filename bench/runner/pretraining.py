@@ -30,13 +30,22 @@ class PretrainingPlan:
         request = strategy.method.labelled_source()
         self.source = self._open_source(request, workspace) if request else None
 
-    @cached_property
+    @property
+    def encoder_only(self) -> bool:
+        return self.strategy.method.trains and self.strategy.settings.pretrain.transfer == "encoder"
+
+    @property
     def key(self) -> str:
-        """Covers exactly what pretraining reads, and nothing about fine-tuning."""
+        """Identifies the weights that are handed on."""
+        return content_key(self.cache_key, "encoder") if self.encoder_only else self.cache_key
+
+    @cached_property
+    def cache_key(self) -> str:
+        """Covers exactly what pretraining reads: nothing about fine-tuning, nor how much is then transferred."""
         method, settings, frames = self.strategy.method, self.strategy.settings, self.split.unlabelled
         read: dict[str, Any] = {"model": settings.model, "start": self.start and self.start.key}
         if method.trains:
-            read["pretrain"] = [VERSION, settings.size, settings.pretrain.model_dump()]
+            read["pretrain"] = [VERSION, settings.size, settings.pretrain.model_dump(exclude={"transfer"})]
         if Need.FRAMES in method.needs():
             read["frames"] = [settings.size, self.target.images_fingerprint(frames)]
         if Need.GEOMETRY in method.needs():
@@ -60,7 +69,7 @@ class PretrainingPlan:
 
     def pending(self) -> list["PretrainingPlan"]:
         """The links that are not cached and are needed, first to last."""
-        if self.target.cache.path("weights", self.key).exists():
+        if self.target.cache.path("weights", self.cache_key).exists():
             return []
         return [*(self.start.pending() if self.start else []), self]
 

@@ -77,9 +77,13 @@ class Stages:
         return segmenter, finetuning_objective(segmenter, self.images[labelled], outputs, self.settings.finetune)
 
     def _weights(self, link: PretrainingPlan) -> Weights:
-        cache = self.plan.cache
-        path = cache.path("weights", link.key)
-        with cache.claim(link.key), cache.unfinished(link.key) as unfinished:
+        weights = self._cached_weights(link)
+        return weights.only("encoder") if link.encoder_only else weights
+
+    def _cached_weights(self, link: PretrainingPlan) -> Weights:
+        cache, key = self.plan.cache, link.cache_key
+        path = cache.path("weights", key)
+        with cache.claim(key), cache.unfinished(key) as unfinished:
             with suppress(DamagedFile):
                 return Weights.load(path)
             self.reused_weights = False
@@ -120,10 +124,10 @@ class Stages:
             if link.source
             else f"{len(objective.images)} frames"
         )
-        parts = [part for part in PARTS if part in (*earlier.parts, *objective.trained_parts)]
+        parts = tuple(part for part in PARTS if part in (*earlier.parts, *objective.trained_parts))
         provenance = Provenance(
             origin=", then ".join(filter(None, (earlier.origin, f"{link.strategy.recipe.method} on {data}"))),
-            parts=("encoder",) if settings.transfer == "encoder" else tuple(parts),
+            parts=parts,
             crops=earlier.crops + link.crops,
             seconds=earlier.seconds + log.seconds,
             device=device_name(device),

@@ -8,9 +8,8 @@ from bench.core.errors import TrainingFailed
 from bench.training.objective import Objective
 
 PROBE_FRAMES = 8
-# Trained networks score hundreds of times more than this; see `feature_spread`.
+# Healthy networks score hundreds of times more.
 MIN_SPREAD = 1e-3
-MIN_RANK = 2.0
 
 
 def check_losses(losses: Tensor, stage: str) -> None:
@@ -40,7 +39,7 @@ def check_features(objective: Objective, curves: dict[str, Tensor], stage: str) 
         if not features.isfinite().all():
             raise TrainingFailed("diverged", f"The {part}'s features are not finite. Lower {stage}.lr.")
         spread, rank = float(feature_spread(features)), effective_rank(features)
-        if spread < MIN_SPREAD or rank < MIN_RANK:
+        if spread < MIN_SPREAD or rank < objective.min_rank:
             raise TrainingFailed(
                 "collapsed",
                 f"The {part}'s features collapsed (spread {spread:.1e}, rank {rank:.1f}). "

@@ -28,6 +28,8 @@ class Objective(nn.Module):
 
     # The names of the figures that `forward` returns. The first is minimised; all are logged.
     logged: tuple[str, ...] = ("loss",)
+    # Features of a lower effective rank count as collapsed. Labels of a few classes rightly need only a few directions.
+    min_rank = 2.0
 
     images: Tensor  # (N, H, W, 3) uint8
 

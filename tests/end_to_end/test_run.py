@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image
 from sklearn.metrics import jaccard_score
-from support import SHARED_DATA, TINY_FLAGS, needs_real_data, plan_tiny, pretraining_objective, run_tiny, walk
+from support import SHARED_DATA, TINY_FLAGS, needs_real_data, plan_tiny, run_tiny, walk
 
 import bench
 from bench.methods.descriptions.regconsist import RegConsist
-from bench.models.weights import Weights, load_tensors
+from bench.models.weights import load_tensors
 
 
 def scikit_learn_miou(record, root, masks):
@@ -78,22 +78,21 @@ def test_pretraining_is_paid_once_and_a_finished_run_is_never_redone(room, works
 
 
 def test_every_strategy_gets_the_same_frames_and_table(room):
-    plans = [plan_tiny(strategy, seed=3) for strategy in ("random", "imagenet", "regconsist")]
+    plans = [plan_tiny(strategy, seed=np.int64(3)) for strategy in ("random", "imagenet", "regconsist")]
     assert len({(plan.comparison_key, tuple(plan.split.labelled)) for plan in plans}) == 1
     assert len({plan.id for plan in plans}) == 3
 
 
-@pytest.mark.parametrize(("transfer", "parts"), [("all", {"encoder", "decoder"}), ("encoder", {"encoder"})])
-def test_fine_tuning_starts_from_the_parts_that_are_transferred(room, workspace, transfer, parts):
-    record = run_tiny(settings={"pretrain.transfer": transfer, "finetune.lr": 1e-30})
-    objective, _ = pretraining_objective()
-    pretrained = Weights.load(workspace / "cache/weights" / f"{record.pretraining.key}.safetensors").tensors
-    final, _ = load_tensors(workspace / "results" / record.id / "model.safetensors")
-    assert {name.partition(".")[0] for name in pretrained} == parts
-    for name, start in objective.network.named_parameters():
-        if name in pretrained:
-            assert not np.array_equal(pretrained[name], start.detach()), name
-            np.testing.assert_allclose(final[f"network.{name}"], pretrained[name], rtol=0, atol=1e-20)
+def test_the_encoder_alone_is_transferred_from_the_very_same_pretraining(room, workspace):
+    frozen = {"finetune.lr": 1e-30}
+    whole, part = run_tiny(settings=frozen), run_tiny(settings=frozen | {"pretrain.transfer": "encoder"})
+    assert (part.seconds.pretrain, part.pretraining.weights.parts) == (0, ("encoder",))
+    assert bench.leaderboard()["variant"].nunique() == 2
+
+    models = [load_tensors(workspace / "results" / run.id / "model.safetensors")[0] for run in (whole, part)]
+    for name in ("encoder.model.conv1.weight", "decoder.extra.weight"):
+        same = np.allclose(*(model[f"network.{name}"] for model in models), rtol=0, atol=1e-20)
+        assert same == name.startswith("encoder")
 
 
 def test_test_masks_never_reach_the_model(room, workspace):

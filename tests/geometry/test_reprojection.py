@@ -5,8 +5,9 @@ from scipy.spatial.transform import Rotation
 from support import PILLAR_ID, SHARED_DATA, look, needs_real_data, open_target, walk
 
 from bench.data.images import read_depth
-from bench.geometry.overlap import covisible_counts, overlap_iou, select_pairs
+from bench.geometry.overlap import contradiction_share, covisible_counts, overlap_iou, select_pairs
 from bench.geometry.reprojection import Views, inside, pixel_centres, read_nearest, reproject
+from bench.methods.regconsist.prepare import MAX_CONTRADICTION
 
 HEIGHT, WIDTH = 96, 128
 
@@ -110,6 +111,21 @@ def test_known_error_on_replica(real_data):
 
 
 @needs_real_data
+@pytest.mark.parametrize("size", [32, 256])
+def test_only_wrong_geometry_contradicts_itself(real_data, size):
+    geometry = open_target("replica").geometry(range(275), size)
+    right = {"depth": geometry.depth, "poses": geometry.poses, "intrinsics": geometry.intrinsics}
+    assert contradiction_share(as_views(**right), 0.05) < MAX_CONTRADICTION / 3
+    for wrong in (
+        {"poses": np.linalg.inv(geometry.poses)},
+        {"poses": np.roll(geometry.poses, 1, axis=0)},
+        {"depth": 6.55 * geometry.depth},
+        {"intrinsics": geometry.intrinsics * [1.45, 1.45, 1, 1]},
+    ):
+        assert contradiction_share(as_views(**right | wrong), 0.05) > MAX_CONTRADICTION
+
+
+@needs_real_data
 def test_known_error_on_a_real_kinect():
     folder = SHARED_DATA / "7scenes"
     stored = np.array([read_depth(path) for path in sorted(folder.glob("*.depth.png"))])
@@ -117,7 +133,9 @@ def test_known_error_on_a_real_kinect():
     (fx, _, cx), (_, fy, cy), _ = np.loadtxt(folder / "camera-intrinsics.txt")
     _, height, width = stored.shape
     intrinsics = [fx / width, fy / height, (cx + 0.5) / width, (cy + 0.5) / height]
-    assert 5 <= median_error_mm(as_views(np.where(stored == 65535, 0, stored / 1000), poses, intrinsics)) <= 12
+    views = as_views(np.where(stored == 65535, 0, stored / 1000), poses, intrinsics)
+    assert 5 <= median_error_mm(views) <= 12
+    assert contradiction_share(views, 0.05) < MAX_CONTRADICTION / 3
 
 
 @needs_real_data

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from bench.core.errors import BenchError
 from bench.data.frames import Geometry
-from bench.geometry.overlap import covisible_counts, overlap_iou, select_pairs
+from bench.geometry.overlap import contradiction_share, covisible_counts, overlap_iou, select_pairs
 from bench.geometry.regions import label_regions
 from bench.geometry.reprojection import Views
 from bench.methods.context import MethodContext
@@ -16,6 +16,10 @@ from bench.methods.regions import find_regions
 
 # Every view is compared with every other.
 MAX_FRAMES = 10_000
+# Right geometry scores about 0.01, from a real Kinect too. Wrong axes, units or field of view score 0.2 to 0.8, and
+# still leave some pairs to train on.
+MAX_CONTRADICTION = 0.15
+LEAST_CHECK_TOLERANCE = 0.05
 
 
 def build_objective(method: RegConsist, context: MethodContext) -> RegConsistObjective:
@@ -35,6 +39,12 @@ def _view_pairs(method: RegConsist, geometry: Geometry, context: MethodContext) 
         raise BenchError(f"RegConsist pairs at most {MAX_FRAMES} frames, and there are {frames}. Keep every n-th one.")
     arrays = (geometry.depth, geometry.poses, geometry.intrinsics)
     views = Views(*(torch.from_numpy(array).to(context.device) for array in arrays))
+    if (share := contradiction_share(views, max(method.depth_tolerance, LEAST_CHECK_TOLERANCE))) > MAX_CONTRADICTION:
+        raise BenchError(
+            f"Depth and poses contradict each other: {share:.0%} of the points that two views should share hang in "
+            "empty space. Check that poses are camera-to-world with OpenCV axes and in the frames' order, and the "
+            "card's depth units and field of view. For very noisy depth, raise regconsist.depth_tolerance."
+        )
     counts = context.cache.rows(
         "overlap",
         (method.version, geometry.fingerprint, geometry.depth.shape, method.depth_tolerance),
@@ -48,8 +58,8 @@ def _view_pairs(method: RegConsist, geometry: Geometry, context: MethodContext) 
     if not len(pairs):
         raise BenchError(
             f"No two of the {frames} views overlap with an IoU between {method.view_iou_min} and "
-            f"{method.view_iou_max} (the largest is {iou.max():.2f}). Check the depth units and that poses are "
-            "camera-to-world with OpenCV axes, or widen regconsist.view_iou_min and regconsist.view_iou_max."
+            f"{method.view_iou_max} (the largest is {iou.max():.2f}). Check the depth and poses, record views "
+            "closer together, or widen regconsist.view_iou_min and regconsist.view_iou_max."
         )
     lost = int(np.isnan(geometry.poses).any(axis=(1, 2)).sum())
     context.cache.reporter.note(
