@@ -2,6 +2,7 @@
 
 import operator
 import time
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -22,13 +23,13 @@ from bench.runner.spec import RunSpec
 from bench.store.cache import Cache
 from bench.store.keys import content_key
 from bench.store.results import Results
-from bench.training.estimate import seconds_per_pixel
+from bench.training.estimate import seconds_per_crop
 
 # Raise it when a change to shared code (networks, augmentation, the loop, scoring) changes a run's scores.
 VERSION = 1
 ID_LENGTH = 12
 # Scoring is a forward pass, but in float32 and one image at a time.
-SCORING_COST = 1.5
+SCORING_COST = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,10 +76,11 @@ class Plan:
         if self.finished:
             return 0
         settings = self.strategy.settings
-        crops = settings.finetune.steps * settings.finetune.batch + SCORING_COST * len(self.split.test)
-        pixels = crops * settings.size**2
-        pixels += sum(link.crops * link.strategy.settings.pretrain.crop**2 for link in self.pretraining.pending())
-        return pixels * seconds_per_pixel(settings.model, settings.size, self.device)
+        finetuning = settings.finetune.steps * settings.finetune.batch
+        crops_by_side = Counter({settings.size: finetuning + SCORING_COST * len(self.split.test)})
+        for link in self.pretraining.pending():
+            crops_by_side += Counter({link.strategy.settings.pretrain.crop: link.crops})
+        return sum(crops * seconds_per_crop(settings.model, side, self.device) for side, crops in crops_by_side.items())
 
     def describe(self) -> dict[str, Any]:
         return {

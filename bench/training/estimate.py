@@ -10,11 +10,11 @@ from bench.models.network import Network
 # Enough work to keep the device busy, and little enough to take about a second.
 PROBE_PIXELS = {"cpu": 4 * 128**2, "cuda": 32 * 256**2}
 # Sampling, losses and the update, on top of the network.
-STEP_OVERHEAD = 1.2
+STEP_OVERHEAD = 1.4
 
 
-def seconds_per_pixel(model: str, size: int, device: torch.device) -> float:
-    """The time that one pixel of a crop takes, forward and backward."""
+def seconds_per_crop(model: str, size: int, device: torch.device) -> float:
+    """The time that one crop of `size` pixels a side takes, forward and backward."""
     with tuned_for_training(device), seeded(device, 0):
         network = Network(model, seed=0).place(device)
         images = torch.rand(max(2, PROBE_PIXELS[device.type] // size**2), 3, size, size, device=device)
@@ -25,4 +25,4 @@ def seconds_per_pixel(model: str, size: int, device: torch.device) -> float:
             if device.type == "cuda":
                 torch.cuda.synchronize(device)
             timings.append(time.perf_counter() - started)
-    return STEP_OVERHEAD * min(timings) / images[:, 0].numel()
+    return STEP_OVERHEAD * min(timings) / len(images)
