@@ -48,9 +48,14 @@ def draw_crops(count: int, pool: Tensor, min_area: float | None) -> Crops:
     return Crops(centre[:, None], extent[:, None])
 
 
+def network_input(frames: Tensor) -> Tensor:
+    """Turn (B, H, W, 3) uint8 frames into (B, 3, H, W) floats in [0, 1]."""
+    return frames.permute(0, 3, 1, 2).float() / 255
+
+
 def crop_images(pool: Tensor, frames: Tensor, positions: Tensor) -> Tensor:
     """Cut (B, 3, side, side) images in [0, 1] from the uint8 `pool`, at `Crops.pixel_positions`."""
     side = math.isqrt(positions.shape[1])
-    images = pool.index_select(0, frames).permute(0, 3, 1, 2).float() / 255
+    images = network_input(pool.index_select(0, frames))
     grid = positions.view(-1, side, side, 2) * 2 - 1
     return F.grid_sample(images, grid, mode="bilinear", padding_mode="border", align_corners=False)

@@ -36,3 +36,8 @@ class LabelTable:
                 "as void. Add it to the card, or check that the masks hold class ids rather than instance ids."
             )
         return labels
+
+
+def count_classes(labels: NDArray[np.int16], classes: int) -> NDArray[np.intp]:
+    """The pixels of each class index, void left out."""
+    return np.bincount(labels[labels != VOID], minlength=classes)

@@ -14,7 +14,7 @@ from bench.core.errors import BenchError
 from bench.core.settings import PretrainSettings
 from bench.core.workspace import allocated_cores
 from bench.data import images
-from bench.data.frames import VOID
+from bench.data.labels import count_classes
 from bench.data.samples import Samples
 from bench.store.cache import Cache
 from bench.store.keys import content_key, derive_seed, file_key
@@ -68,7 +68,7 @@ class Source:
                 if not self.samples.skip_misfits:
                     raise BenchError(f"{files[1]} is not the size of {files[0].name}. Export both at one size.")
                 labels = labels[:0]
-            return np.bincount(labels[labels != VOID], minlength=self.samples.classes).astype(np.int32)
+            return count_classes(labels, self.samples.classes).astype(np.int32)
 
         recipe = (images.DECODING_VERSION, self.samples.classes)
         return self.cache.rows("source-pixels", recipe, self._sample_keys, count, f"Checking {self.name}")

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from bench.core.errors import BenchError
 from bench.core.workspace import Workspace, allocated_cores
 from bench.data import images
-from bench.data.frames import VOID, Geometry
+from bench.data.frames import Geometry
 from bench.data.images import DECODING_VERSION, Shape
-from bench.data.labels import LabelTable
+from bench.data.labels import LabelTable, count_classes
 from bench.data.readers.base import GeometryFiles, load_reader
 from bench.store.cache import Cache
 from bench.store.keys import bytes_key, content_key, file_key
@@ -100,8 +100,7 @@ class Target:
         """The (N, classes) pixel counts. Computing them checks every mask."""
 
         def count(frame: int) -> NDArray[np.intp]:
-            labels = self.mask(frame)
-            return np.bincount(labels[labels != VOID], minlength=len(self.card.classes))
+            return count_classes(self.mask(frame), self._table.classes)
 
         recipe = self._recipe(self._table.key)
         return self.cache.rows("class-pixels", recipe, self._mask_keys, count, "Checking masks")

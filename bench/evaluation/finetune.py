@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from bench.core.settings import Augmentation, FinetuneSettings
 from bench.data.augment import RECIPES
 from bench.data.frames import VOID
+from bench.data.labels import count_classes
 from bench.data.views import draw_view
 from bench.evaluation.segmenter import Segmenter, classify
 from bench.geometry.reprojection import read_nearest
@@ -75,7 +76,7 @@ def finetuning_objective(
         class_weight_power=settings.class_weight_power,
         trained_parts=PARTS if settings.train == "all" else ("decoder",),
     )
-    pixels = np.bincount(labels[labels != VOID], minlength=len(segmenter.classes))
+    pixels = count_classes(labels, len(segmenter.classes))
     return SegmentationObjective(segmenter.network, segmenter.classifier, images, labels, pixels, recipe)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from bench.data.crops import network_input
 from bench.data.images import open_colour
 from bench.data.target import Target
 from bench.evaluation.metrics import count_pixels, summarise
@@ -41,7 +42,7 @@ def validation_score(
     def score() -> float:
         outputs = []
         for batch in torch.from_numpy(images).split(VALIDATION_BATCH):
-            logits = segmenter(batch.to(segmenter.network.mean.device).permute(0, 3, 1, 2) / 255)
+            logits = segmenter(network_input(batch.to(segmenter.network.mean.device)))
             outputs.append(upsample(logits, *labels.shape[1:]).argmax(3).short().numpy(force=True))
         return summarise(count_pixels(labels, class_index[np.concatenate(outputs)], len(names))[None], names).miou
 

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from bench.core.errors import BenchError, TrainingFailed
 from bench.data import images
+from bench.data.crops import network_input
 from bench.models.network import Network
 from bench.models.weights import load_tensors, save_tensors
 
@@ -41,7 +42,7 @@ class Segmenter(nn.Module):
         """
         shape = images.shape_of(image)
         resized = torch.from_numpy(images.resize_colour(image, images.working_shape(shape, self.size)))
-        logits = self.eval()(resized.to(self.network.mean.device).permute(2, 0, 1)[None].float() / 255)
+        logits = self.eval()(network_input(resized[None].to(self.network.mean.device)))
         if not logits.isfinite().all():
             raise TrainingFailed("diverged", "The model's output is not finite. Lower finetune.lr and train again.")
         ids = np.array([label for label, _ in self.classes], np.uint16)

@@ -36,7 +36,7 @@ class RegionMembers(NamedTuple):
     def of(ids: Tensor, regions: int) -> "RegionMembers":
         batch, pixels = ids.shape
         offsets = torch.arange(batch, device=ids.device)[:, None] * pixels
-        sizes = count_ids(ids, ids >= 0, regions)
+        sizes = count_ids(ids, regions)
         # Narrow keys sort faster. Pixels of no region go last, where no draw reaches them.
         order = torch.where(ids >= 0, ids, regions).short().argsort(dim=1, stable=True)
         return RegionMembers(

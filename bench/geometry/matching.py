@@ -14,9 +14,9 @@ class RegionMatches(NamedTuple):
     valid: Tensor  # (B, R, K) whether the slot holds a match
 
 
-def count_ids(ids: Tensor, counted: Tensor, bins: int) -> Tensor:
-    """The (B, bins) histograms of the (B, P) `ids` where `counted` holds. Unlike `bincount`, it never syncs."""
-    return ids.new_zeros(len(ids), bins).scatter_add(1, ids * counted, counted.long())
+def count_ids(ids: Tensor, bins: int) -> Tensor:
+    """The (B, bins) histograms of the (B, P) `ids`, negative ones left out. Unlike `bincount`, it never syncs."""
+    return ids.new_zeros(len(ids), bins).scatter_add(1, ids.clamp(min=0), (ids >= 0).long())
 
 
 def region_iou(first: Tensor, second: Tensor, covisible: Tensor, regions: int) -> Tensor:
@@ -26,7 +26,7 @@ def region_iou(first: Tensor, second: Tensor, covisible: Tensor, regions: int) -
     One joint histogram gives every intersection: its key does the job of the paper's Cantor pairing.
     """
     counted = covisible & (first >= 0) & (second >= 0)
-    shared = count_ids(first * regions + second, counted, regions * regions).view(-1, regions, regions)
+    shared = count_ids(torch.where(counted, first * regions + second, -1), regions * regions).view(-1, regions, regions)
     union = shared.sum(2, keepdim=True) + shared.sum(1, keepdim=True) - shared
     return shared / union.clamp(min=1)
 

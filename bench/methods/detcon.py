@@ -40,7 +40,7 @@ class DetConObjective(TwoViewObjective):
         for view in views:
             ids = read_nearest(self.regions, frames, view.positions).long().view(-1, self.side, self.side)
             owners = majority_ids(ids, self.cells, self.region_count)
-            owning = count_ids(owners, owners >= 0, self.region_count) > 0
+            owning = count_ids(owners, self.region_count) > 0
             drawn.append(draw_in_rows(owning, self.method.regions))
             online, averaged = (
                 pool_cells(network.encode(view.images).flatten(1, 2), owners, drawn[-1])
@@ -57,7 +57,7 @@ def majority_ids(ids: Tensor, cells: int, regions: int) -> Tensor:
     batch, height, width = ids.shape
     side = height // cells
     by_cell = ids.view(batch, cells, side, width // side, side).transpose(2, 3).reshape(-1, side * side)
-    return count_ids(by_cell, by_cell >= 0, regions).argmax(1).view(batch, -1)
+    return count_ids(by_cell, regions).argmax(1).view(batch, -1)
 
 
 def pool_cells(features: Tensor, owners: Tensor, drawn: Tensor) -> Tensor:
@@ -69,7 +69,7 @@ def pool_cells(features: Tensor, owners: Tensor, drawn: Tensor) -> Tensor:
 def detcon_loss(predictions: list[Tensor], targets: list[Tensor], ids: list[Tensor], temperature: float) -> Tensor:
     """Both directions' loss, from each view's (B, M, D) vectors and (B, M) region ids.
 
-    lightly's gives the same values, but builds tensors on the host in every call, which a graph cannot capture.
+    lightly's gives the same values, but builds tensors on the host in every call, which our captured step forbids.
     """
     image = torch.arange(len(ids[0]), device=ids[0].device)[:, None].expand_as(ids[0]).flatten()
 

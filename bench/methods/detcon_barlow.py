@@ -31,5 +31,5 @@ class DetConBarlowObjective(TwoViewObjective):
         ids = torch.cat([read_nearest(self.regions, frames, view.positions) for view in views]).long()
         means = pool_regions(maps, bilinear_taps(maps, self.side, self.side), ids, self.region_count)
         first, second = means.view(2, -1, means.shape[2])
-        in_both = (count_ids(ids, ids >= 0, self.region_count) > 0).view(2, -1).all(0)
+        in_both = (count_ids(ids, self.region_count) > 0).view(2, -1).all(0)
         return {"loss": barlow_loss(first, second, in_both, self.redundancy_weight), "region_matches": in_both.sum()}

@@ -65,5 +65,11 @@ def load_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
     return {name: torch.from_numpy(array) for name, array in arrays.items()}, details
 
 
+def overwrite(live: Mapping[str, Tensor], values: Mapping[str, Tensor]) -> None:
+    """Copy `values` into every tensor of `live` in place, because a captured graph holds on to their addresses."""
+    for name, tensor in live.items():
+        tensor.copy_(values[name])
+
+
 def _state_of(network: Network, parts: tuple[str, ...]) -> dict[str, Tensor]:
     return {name: tensor for name, tensor in network.state_dict().items() if name.partition(".")[0] in parts}

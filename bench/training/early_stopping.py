@@ -5,6 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from bench.models.weights import overwrite
 from bench.training.objective import Objective
 
 
@@ -31,8 +32,7 @@ class EarlyStopping:
         if score > self.best_score:
             self.best_score.fill_(score)
             self.best_step.fill_(step)
-            for name, tensor in self.objective.state_dict().items():
-                self.best[name].copy_(tensor)
+            overwrite(self.best, self.objective.state_dict())
 
     def exhausted(self, step: int) -> bool:
         return 0 < int(self.best_step) <= step - self.every * self.patience

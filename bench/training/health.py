@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bench.core.errors import TrainingFailed
+from bench.data.crops import network_input
 from bench.training.objective import Objective
 
 PROBE_FRAMES = 8
@@ -12,10 +13,11 @@ PROBE_FRAMES = 8
 MIN_SPREAD = 1e-3
 
 
-def check_losses(losses: Tensor, stage: str) -> None:
-    finite = losses.isfinite()
+def check_losses(losses: Tensor, checked: int, stage: str) -> None:
+    """Fail on a loss that is not finite. The first `checked` are known to be."""
+    finite = losses[checked:].isfinite()
     if not finite.all():
-        step = int(finite.logical_not().nonzero()[0]) + 1
+        step = checked + int(finite.logical_not().nonzero()[0]) + 1
         raise TrainingFailed("diverged", f"The loss became {losses[step - 1]} at step {step}. Lower {stage}.lr.")
 
 
@@ -31,7 +33,7 @@ def check_features(objective: Objective, curves: dict[str, Tensor], stage: str) 
         )
     network = objective.network.eval()
     frames = objective.images[:: max(1, len(objective.images) // PROBE_FRAMES)][:PROBE_FRAMES]
-    images = frames.permute(0, 3, 1, 2).float() / 255
+    images = network_input(frames)
     health: dict[str, float] = {}
     for part in objective.trained_parts:
         with torch.no_grad():

@@ -12,7 +12,7 @@ from torch import Tensor
 from bench.core.progress import Reporter
 from bench.core.settings import TrainingSettings
 from bench.models.devices import seed_device, seeded, tuned_for_training
-from bench.models.weights import load_tensors, save_tensors
+from bench.models.weights import load_tensors, overwrite, save_tensors
 from bench.store.cache import Cache
 from bench.store.files import DamagedFile
 from bench.store.keys import derive_seed
@@ -73,7 +73,7 @@ def train(
                 if stopping and (taken % stopping.every == 0 or taken == steps):
                     stopping.observe(taken)
                 if taken % between_reads == 0 or finished():
-                    check_losses(step.history[:taken, 0], job.stage)
+                    check_losses(step.history[:taken, 0], max(0, taken - between_reads), job.stage)
                     if time.monotonic() - saved_at >= CHECKPOINT_SECONDS or finished():
                         save_tensors(job.checkpoint, state, {"seconds": time.monotonic() - started})
                         saved_at = time.monotonic()
@@ -96,8 +96,7 @@ def _resume(state: dict[str, Tensor], job: Job) -> float:
     """Overwrite the live `state` from the checkpoint, if a whole one exists, and return the seconds spent on it."""
     with suppress(DamagedFile):
         saved, details = load_tensors(job.checkpoint)
-        for name, tensor in state.items():
-            tensor.copy_(saved[name])
+        overwrite(state, saved)
         job.reporter.note(f"{STAGE_TITLES[job.stage]} resumes at step {int(state['taken'])}.")
         return float(details["seconds"])
     return 0

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from bench.core.settings import TrainingSettings
 from bench.models.network import Network
+from bench.models.weights import overwrite
 from bench.training.objective import Objective, Rate
 from bench.training.optimisers import build_optimiser, learning_rates
 
@@ -64,9 +65,7 @@ class Step:
         return state | {"taken": self.taken, "history": self.history}
 
     def restore(self, saved: Mapping[str, Tensor]) -> None:
-        """Overwrite the state in place, because a captured graph holds on to its addresses."""
-        for name, tensor in self.state().items():
-            tensor.copy_(saved[name])
+        overwrite(self.state(), saved)
 
 
 def _in_memory_order(tensor: Tensor) -> Tensor:
