@@ -10,7 +10,7 @@ demo: $(INSTALLED)
 	$(BIN)/bench leaderboard
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 check: $(INSTALLED)
 	$(BIN)/ruff check .

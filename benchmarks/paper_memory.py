@@ -15,7 +15,7 @@ from bench.core.progress import Reporter
 from bench.core.workspace import Workspace
 from bench.models.devices import CPU
 from bench.models.network import Network
-from bench.runner.plan import plan_run
+from bench.runner.planner import Planner
 from bench.runner.spec import RunSpec
 from bench.runner.stages import Stages
 from bench.training.objective import Objective
@@ -48,7 +48,7 @@ def main() -> None:
     options = parser.parse_args()
     for strategy in options.strategies.split(","):
         spec = RunSpec(strategy=strategy, target=options.target, preset=options.preset, device="cpu")
-        plan = plan_run(spec, Workspace.current(), Reporter())
+        plan = Planner(Workspace.current(), Reporter()).plan(spec)
         objective = Stages(plan).start_method(plan.pretraining)
         assert isinstance(objective, Objective)
         print(f"{strategy:<16}{held_bytes(Step(objective, plan.strategy.settings.pretrain, CPU)) / 2**30:6.1f} GiB")

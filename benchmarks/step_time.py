@@ -17,7 +17,7 @@ from bench.core.workspace import Workspace
 from bench.models.devices import describe_hardware, tuned_for_training
 from bench.models.network import Network
 from bench.models.weights import Weights
-from bench.runner.plan import plan_run
+from bench.runner.planner import Planner
 from bench.runner.spec import RunSpec
 from bench.runner.stages import Stages
 from bench.store.record import Provenance
@@ -59,7 +59,7 @@ def main() -> None:
     parser.add_argument("--strategy", default="regconsist")
     parser.add_argument("--target", default="demo")
     parser.add_argument("--preset")
-    plan = plan_run(RunSpec(**vars(parser.parse_args()), settings=SCHEDULE), Workspace.current(), Reporter())
+    plan = Planner(Workspace.current(), Reporter()).plan(RunSpec(**vars(parser.parse_args()), settings=SCHEDULE))
     stages, settings = Stages(plan), plan.strategy.settings
     pretraining = stages.start_method(plan.pretraining)
     assert isinstance(pretraining, Objective), "this strategy trains nothing"

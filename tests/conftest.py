@@ -1,8 +1,10 @@
 import shutil
 import sys
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
+from records import add_record
 from sources import write_all
 from support import CARD, SEQUENCE, SHARED_DATA, write_sequence
 
@@ -54,3 +56,9 @@ def sources(room, workspace, monkeypatch):
     write_all(workspace / "data")
     monkeypatch.setattr("bench.data.readers.procedural.VIEWS_PER_APARTMENT", 4)
     return workspace / "data"
+
+
+@pytest.fixture
+def store(workspace):
+    """Stores a made-up record."""
+    return partial(add_record, workspace / "results")

@@ -1,5 +1,6 @@
 """Small scenes and shortcuts that many tests share. The room is ray-cast here, apart from the product's renderer."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,10 @@ void = [0]
 """
 TINY = {"size": 32, "pretrain.crop": 32, "pretrain.steps": 3, "pretrain.batch": 2, "finetune.steps": 3}
 TINY_FLAGS = ["--preset", "smoke", *(part for item in TINY.items() for part in ("--set", "{}={}".format(*item)))]
+
+# A whole cell of this takes a fraction of a second.
+FAST = {**TINY, "model": "deeplabv3plus-test_resnet"}
+FAST_FLAGS = [*TINY_FLAGS, "--model", FAST["model"]]
 
 
 def vectors(name):
@@ -103,12 +108,12 @@ def run_tiny(strategy="regconsist", settings=None, target="room", **options):
 def plan_tiny(strategy="regconsist", settings=None, target="room", **options):
     from bench.core.progress import Reporter
     from bench.core.workspace import Workspace
-    from bench.runner.plan import plan_run
+    from bench.runner.planner import Planner
     from bench.runner.spec import RunSpec
 
     options = {"preset": "smoke", "label_count": 4, "device": "cpu"} | options
     spec = RunSpec(strategy=strategy, target=target, settings=TINY | (settings or {}), **options)
-    return plan_run(spec, Workspace.current(), Reporter())
+    return Planner(Workspace.current(), Reporter()).plan(spec)
 
 
 def pretraining_objective(strategy="regconsist", settings=None, **options):
@@ -117,3 +122,21 @@ def pretraining_objective(strategy="regconsist", settings=None, **options):
 
     plan = plan_tiny(strategy, settings, **options)
     return Stages(plan).start_method(plan.pretraining), plan.strategy.settings.pretrain
+
+
+def sweep_tiny(strategies="random,regconsist", settings=None, **options):
+    import bench
+
+    options = {"preset": "smoke", "counts": [3, 6], "seeds": 2, "device": "cpu"} | options
+    return bench.sweep(strategies, "room", settings=FAST | (settings or {}), **options)
+
+
+def stored_records(results):
+    """Each record by id, without what depends on the clock or on what was already cached."""
+    volatile = {"created", "seconds", "reused"}
+
+    def settled(pairs):
+        return {key: value for key, value in pairs if key not in volatile}
+
+    files = Path(results).glob("*/record.json")
+    return {file.parent.name: json.loads(file.read_text(), object_pairs_hook=settled) for file in files}

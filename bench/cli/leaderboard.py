@@ -1,57 +1,61 @@
-"""`bench leaderboard`."""
+"""`bench leaderboard` and `bench report`."""
 
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import Annotated
 
 from typer import Option
 
-from bench.cli.output import print_json, print_line, print_table
+from bench.cli import options
+from bench.cli.output import print_as, print_line
 from bench.cli.progress import TerminalReporter
 from bench.core.workspace import Workspace
 
-if TYPE_CHECKING:
-    from bench.reporting.leaderboard import Row, Table
-
-HEADINGS = ("#", "Strategy", "mIoU", "Pixel\nacc.", "Mean\nacc.", "Seeds", "Used", "Pre-\ntrained", "Run")
-
-
-class Format(StrEnum):
-    TABLE = "table"
-    JSON = "json"
+Baseline = Annotated[str | None, Option(help="The row that gains are measured from. Default: random.")]
+Targets = Annotated[str, Option("--target", help="Only these: NAME or NAME:SCENE, with commas.")]
+Models = Annotated[str, Option("--model", help="Only these models, decoders or encoders.")]
+Presets = Annotated[str, Option("--preset", help="Only these presets.")]
+Fractions = Annotated[str, Option("--fraction", "--label-fraction", help="Only these label fractions.")]
+Counts = Annotated[str, Option("--count", "--label-count", help="Only these numbers of labelled frames.")]
 
 
-def command(output_format: Annotated[Format, Option("--format", help="How to print it.")] = Format.TABLE) -> None:
-    """Rank the stored runs by mIoU. Only comparable runs share a table."""
-    from bench.reporting.leaderboard import build_tables, flat_rows
-    from bench.store.results import Results
+def command(
+    output_format: options.OutputFormat = options.Format.TABLE,
+    baseline: Baseline = None,
+    target: Targets = "",
+    model: Models = "",
+    preset: Presets = "",
+    fraction: Fractions = "",
+    count: Counts = "",
+    as_json: options.Json = False,
+) -> None:
+    """Rank the stored runs by mIoU, with intervals and ties. Only comparable runs share a table."""
+    from bench.reporting.leaderboard import COLUMNS, Selection, flat_rows
+    from bench.reporting.sheets import leaderboard_sheet
+    from bench.runner.publishing import load_tables
 
-    results = Results(Workspace.current().results)
-    tables = build_tables(results.load_all(TerminalReporter()))
-    if output_format is Format.JSON:
-        print_json(flat_rows(tables))
-        return
-    for table in tables:
-        for line in _title(table):
-            print_line(line)
-        print_table(HEADINGS, map(_cells, table.rows), numeric=("#", *HEADINGS[2:6]))
-        print_line()
-    if tables:
-        print_line("Percent, as means over seeds. Ranks follow the means and claim no significance.")
-    else:
-        print_line(f"No runs in {results.root} yet. Try: bench run --strategy regconsist --target demo")
-
-
-def _title(table: "Table") -> tuple[str, str]:
-    partial = f" (a partial copy: {table.expected_frames} expected)" if table.frames < table.expected_frames else ""
-    validated = f" and {table.validation} more for validation" if table.validation else ""
-    return (
-        f"{table.target}:{table.scene}, {table.labelled} of {table.frames} frames labelled{validated}{partial}",
-        f"{table.model}, preset {table.preset}, split {table.split} {table.changes}".strip(),
-    )
+    workspace, output_format = Workspace.current(), options.Format.JSON if as_json else output_format
+    selection = Selection.of(baseline, target=target, model=model, preset=preset, fraction=fraction, count=count)
+    tables = load_tables(selection, workspace, TerminalReporter())
+    print_as(output_format, lambda: map(leaderboard_sheet, tables), COLUMNS, flat_rows(tables))
+    if not tables and output_format is options.Format.TABLE:
+        print_line(f"No runs in {workspace.results} yet. Try `bench sweep label-fraction`, or `bench run`.")
 
 
-def _cells(row: "Row") -> list[object]:
-    name = " ".join(filter(None, (row.strategy, row.variant, row.note and f"({row.note})")))
-    scores = ["-" if score is None else f"{score:.1f}" for score in (row.miou, row.pixel_accuracy, row.mean_accuracy)]
-    inputs = [", ".join(row.consumed) or "-", "all" if "decoder" in row.pretrained else "".join(row.pretrained) or "-"]
-    return [row.rank or "-", name, *scores, len(row.seeds), *inputs, row.runs[0][:6]]
+def report_command(
+    out: Annotated[Path | None, Option(help="The HTML file. Default: report.html among the results.")] = None,
+    baseline: Baseline = None,
+    target: Targets = "",
+    model: Models = "",
+    preset: Presets = "",
+    fraction: Fractions = "",
+    count: Counts = "",
+) -> None:
+    """Write the leaderboard, plots, galleries and protocol as one HTML file, and the plots as PDF and PNG."""
+    from bench.reporting.leaderboard import Selection
+    from bench.reporting.report import plots_folder
+    from bench.runner.publishing import publish_report
+
+    selection = Selection.of(baseline, target=target, model=model, preset=preset, fraction=fraction, count=count)
+    page = publish_report(selection, out, Workspace.current(), TerminalReporter())
+    print_line(f"Report: {page}")
+    print_line(f"Plots: {plots_folder(page)}")

@@ -12,10 +12,10 @@ SHOWN = ("name", "needs", "ready", "description", "detail")
 
 
 def command(
-    kind: Annotated[str, Argument(help="strategies, datasets, presets or models.")],
+    kind: Annotated[str, Argument(help="strategies, datasets, presets, models or experiments.")],
     as_json: Annotated[bool, Option("--json", help="Print every detail, as JSON.")] = False,
 ) -> None:
-    """Show the names that `bench run` accepts."""
+    """Show the names that the other commands accept."""
     from bench.runner.inventory import list_items
 
     items = list_items(kind, Workspace.current())

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from bench.cli import options
 from bench.cli.output import print_line
 from bench.cli.progress import TerminalReporter
 from bench.core.workspace import Workspace
@@ -14,7 +15,7 @@ def command(
     run: Annotated[str, Argument(help="A run's id, or a unique start of it.")],
     images: Annotated[list[Path], Argument(help="Image files, or folders of them.")],
     out: Annotated[Path, Option(help="The folder for the masks.")],
-    device: Annotated[str | None, Option(help="cpu, cuda or cuda:N. Default: a GPU if there is one.")] = None,
+    device: options.Device = None,
 ) -> None:
     """Write one PNG of the dataset's label ids per image, with the same stem and size."""
     from bench.runner.prediction import predict_with_run

@@ -8,6 +8,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from bench.cli.output import messages, tell
 from bench.core.progress import Advance, Reporter, format_duration
+from bench.core.text import printable
 
 FIRST_LINE_SECONDS = 5
 LINE_SECONDS = 30
@@ -23,9 +24,15 @@ class TerminalReporter(Reporter):
 
 @contextmanager
 def _bar(description: str, total: int, done: int) -> Iterator[Advance]:
-    columns = (TextColumn(description), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("left"))
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        TextColumn("left"),
+    )
     with Progress(*columns, console=messages, transient=True, refresh_per_second=2, redirect_stdout=False) as progress:
-        bar = progress.add_task(description, total=total, completed=done)
+        bar = progress.add_task(printable(description), total=total, completed=done)
         yield lambda units: progress.advance(bar, units)
 
 

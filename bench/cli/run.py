@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from bench.cli import options
 from bench.cli.output import print_json, print_line, tell
 from bench.cli.progress import TerminalReporter
-from bench.core.errors import BenchError
 from bench.core.progress import format_duration
 from bench.core.workspace import Workspace
 from bench.runner.spec import RunSpec
@@ -18,17 +18,15 @@ if TYPE_CHECKING:
 def command(
     strategy: Annotated[str, Option(help="See `bench list strategies`. A+B starts B from A.")],
     target: Annotated[str, Option(help="NAME or NAME:SCENE. See `bench list datasets`.")],
-    preset: Annotated[str | None, Option(help="Default: standard with a GPU, else quick.")] = None,
-    model: Annotated[str | None, Option(help="DECODER-ENCODER, or enet. See `bench list models`.")] = None,
+    preset: options.Preset = None,
+    model: options.Model = None,
     label_fraction: Annotated[str | None, Option(help="Share to label: 0.05, 5% or 1/20. Default: 5%.")] = None,
     label_count: Annotated[int | None, Option(help="Number of frames to label, instead of a share.")] = None,
     seed: Annotated[int, Option(help="Picks the labelled frames and seeds fine-tuning.")] = 0,
-    split: Annotated[str | None, Option(help="frames (label a few, score the rest) or 70-10-20.")] = None,
-    assignments: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting, as in pretrain.steps=500.")
-    ] = None,
-    device: Annotated[str | None, Option(help="cpu, cuda or cuda:N. Default: a GPU if there is one.")] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Show the plan and train nothing.")] = False,
+    split: options.SplitName = None,
+    assignments: options.Assignments = None,
+    device: options.Device = None,
+    dry_run: options.DryRun = False,
     as_json: Annotated[bool, Option("--json", help="Print the record, or the plan, as JSON.")] = False,
 ) -> None:
     """Pretrain, fine-tune on a few labelled frames, and score the others. An interrupted run resumes."""
@@ -41,13 +39,13 @@ def command(
         label_count=label_count,
         seed=seed,
         split=split,
-        settings=dict(map(_key_and_value, assignments or [])),
+        settings=options.assigned(assignments),
         device=device,
     )
     from bench.runner.execute import execute, raise_if_failed
-    from bench.runner.plan import plan_run
+    from bench.runner.planner import Planner
 
-    plan = plan_run(spec, Workspace.current(), TerminalReporter())
+    plan = Planner(Workspace.current(), TerminalReporter()).plan(spec)
     description = plan.describe()
     for line in _plan_lines(description):
         (print_line if dry_run and not as_json else tell)(line)
@@ -66,14 +64,8 @@ def command(
     raise_if_failed(record)
     if not as_json:
         _print_result(record)
-    tell(f"Record and model: {plan.results.record_path(record.id).parent}")
-
-
-def _key_and_value(assignment: str) -> tuple[str, str]:
-    key, equals, value = assignment.partition("=")
-    if not equals:
-        raise BenchError(f"--set {assignment} has no value. Write KEY=VALUE, as in --set pretrain.steps=500.")
-    return key.strip(), value.strip()
+    stored = "Record and model" if plan.results.model_path(record.id).exists() else "Record"
+    tell(f"{stored}: {plan.results.record_path(record.id).parent}")
 
 
 def _plan_lines(plan: dict[str, Any]) -> list[str]:

@@ -65,7 +65,7 @@ class Preset(Settings):
     settings: RunSettings
 
 
-def entries(folder: Literal["strategies", "datasets"], workspace: Workspace) -> dict[str, Traversable]:
+def entries(folder: Literal["strategies", "datasets", "experiments"], workspace: Workspace) -> dict[str, Traversable]:
     """The TOML files by name. One in the workspace replaces a built-in one of the same name."""
     found = {}
     for directory in (files("bench") / "builtin" / folder, workspace.root / folder):
@@ -86,22 +86,22 @@ def load_recipe(name: str, workspace: Workspace) -> Recipe:
     file = entries("strategies", workspace).get(name)
     if file is None:
         return Recipe(method=name, description="A method from an installed package.")
-    return validate(Recipe, _read_toml(file), source=str(file))
+    return validate(Recipe, read_toml(file), source=str(file))
 
 
 def load_card(name: str, workspace: Workspace) -> Card:
     cards = entries("datasets", workspace)
     if name not in cards:
         raise unknown_name("dataset", name, cards)
-    return validate(Card, _read_toml(cards[name]), source=str(cards[name]))
+    return validate(Card, read_toml(cards[name]), source=str(cards[name]))
 
 
 def load_presets() -> dict[str, Preset]:
     file = files("bench") / "presets.toml"
-    return {name: validate(Preset, values, source=str(file)) for name, values in _read_toml(file).items()}
+    return {name: validate(Preset, values, source=str(file)) for name, values in read_toml(file).items()}
 
 
-def _read_toml(file: Traversable) -> dict[str, Any]:
+def read_toml(file: Traversable) -> dict[str, Any]:
     try:
         return tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:

@@ -103,3 +103,10 @@ def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
             table = table.setdefault(parent, {})
         table[leaf] = value
     return tree
+
+
+def spell(flat: Mapping[str, Any]) -> str:
+    """Dotted keys and their values, as --set takes them."""
+    return " ".join(
+        f"{key}={','.join(map(str, value)) if isinstance(value, list) else value}" for key, value in flat.items()
+    )

@@ -17,7 +17,7 @@ from bench.data import images
 from bench.data.labels import count_classes
 from bench.data.samples import Samples
 from bench.store.cache import Cache
-from bench.store.keys import content_key, derive_seed, file_key
+from bench.store.keys import content_key, derive_seed, file_key, file_stamp
 
 # 2048 frames at 256 px.
 POOL_PIXELS = 2**27
@@ -31,7 +31,9 @@ class Source:
         """`limit` is the most samples to use, or 0 for all. `size` is the shorter side of a frame in the pool."""
         self.name = name
         self.samples = samples
+        self.limit = limit
         self.size = size
+        self.budget = budget
         self.cache = cache
         self.capacity = max(POOL_PIXELS // size**2, budget.crops_per_step)
         self.steps_per_pool = math.ceil(CROPS_PER_LOAD * self.capacity / budget.crops_per_step)
@@ -40,12 +42,19 @@ class Source:
         order = np.random.RandomState(derive_seed("source", budget.seed)).permutation(len(samples))
         self.chosen: list[int] = order[: min(limit or reached, reached)].tolist()
 
+    def drawn_for(self, budget: PretrainSettings) -> "Source":
+        """The part that another budget or seed would read."""
+        if budget == self.budget:
+            return self
+        return Source(self.name, self.samples, self.limit, self.size, budget, self.cache)
+
     @cached_property
     def fingerprint(self) -> str:
         if self.samples.recipe is not None:
             return content_key(images.DECODING_VERSION, self.samples.recipe, self.chosen)
         return content_key(images.DECODING_VERSION, self.samples.classes, self._sample_keys)
 
+    @cached_property
     def image_keys(self) -> dict[str, Path]:
         """The content key of each image that pretraining may read. Generated ones are in no other dataset."""
         if self.samples.recipe is not None:
@@ -125,17 +134,9 @@ class Source:
         def hashes(row: int) -> NDArray[np.uint8]:
             return np.array([list(bytes.fromhex(file_key(path))) for path in files[row]], np.uint8)
 
-        stamps = [list(map(_stamp, paths)) for paths in files]
+        stamps = [list(map(file_stamp, paths)) for paths in files]
         hashed = self.cache.rows("file-keys", None, stamps, hashes, f"Fingerprinting {self.name}")
         return [
             [*(key.tobytes().hex() for key in keys), self.samples.meaning(sample)]
             for sample, keys in zip(self.chosen, hashed, strict=True)
         ]
-
-
-def _stamp(path: Path) -> tuple[str, int, int, int]:
-    try:
-        status = path.stat()
-    except OSError as error:
-        raise BenchError(f"Cannot read {path}: {error.strerror}. Unpack the dataset again.") from None
-    return str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns

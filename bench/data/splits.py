@@ -20,6 +20,8 @@ class Split:
     labelled: list[int]
     validation: list[int]
     test: list[int]
+    label_pool: int  # how many frames a label fraction is a share of
+    next_labelled: list[int]  # the test frames that more labels would take, in order
 
 
 def split_frames(name: str, frames: int, fraction: str | float | None, count: int | None, seed: int) -> Split:
@@ -33,7 +35,7 @@ def split_frames(name: str, frames: int, fraction: str | float | None, count: in
     else:
         # Balloch et al.: one partition for every seed and label fraction.
         parts = _shuffled(range(frames), "partition")
-        validation_start, test_start = _nearest(Fraction(7, 10) * frames), _nearest(Fraction(8, 10) * frames)
+        validation_start, test_start = nearest(Fraction(7, 10) * frames), nearest(Fraction(8, 10) * frames)
         training, validation, test = parts[:validation_start], parts[validation_start:test_start], parts[test_start:]
         if not validation or not test:
             raise BenchError(f"{frames} frames are too few to split 70-10-20. Use --split frames.")
@@ -45,6 +47,8 @@ def split_frames(name: str, frames: int, fraction: str | float | None, count: in
         labelled=sorted(order[:labelled]),
         validation=sorted(validation),
         test=sorted(test),
+        label_pool=len(order),
+        next_labelled=test if name == "frames" else [],
     )
 
 
@@ -69,7 +73,7 @@ def _labelled_count(frames: int, most: int, fraction: str | float | None, count:
     if count is None:
         fraction = DEFAULT_LABEL_FRACTION if fraction is None else fraction
         asked = f"A label fraction of {fraction}"
-        count = _nearest(parse_fraction(fraction) * frames)
+        count = nearest(parse_fraction(fraction) * frames)
     if not 0 < count <= most:
         fault = f"leaves none of the {frames} frames to {'test' if count > 0 else 'train'} on"
         if count > frames:
@@ -78,7 +82,7 @@ def _labelled_count(frames: int, most: int, fraction: str | float | None, count:
     return count
 
 
-def _nearest(value: Fraction) -> int:
+def nearest(value: Fraction) -> int:
     return math.floor(value + Fraction(1, 2))
 
 

@@ -18,7 +18,7 @@ from bench.data.images import DECODING_VERSION, Shape
 from bench.data.labels import LabelTable, count_classes
 from bench.data.readers.base import GeometryFiles, load_reader
 from bench.store.cache import Cache
-from bench.store.keys import bytes_key, content_key, file_key
+from bench.store.keys import Stamp, bytes_key, content_key, file_key, file_stamp
 
 # All frames are held in memory. With depth and regions, this many pixels take about 18 GB.
 MAX_POOL_PIXELS = 2 * 10**9
@@ -33,6 +33,7 @@ class Target:
         self.files = reader.open(scene, cache)
         self.cache = cache
         self._table = LabelTable(self.name, self.card)
+        self._stamps: dict[Path, Stamp] = {}
 
     def __len__(self) -> int:
         return len(self.files.images)
@@ -48,6 +49,17 @@ class Target:
 
     def labels_fingerprint(self, frames: Sequence[int]) -> str:
         return content_key(DECODING_VERSION, [self._mask_keys[frame] for frame in frames], self._table.key)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        frames = range(len(self))
+        return content_key(self.images_fingerprint(frames), self.labels_fingerprint(frames), self.card.class_names)
+
+    def check_unchanged(self) -> None:
+        """Files are hashed once for a whole sweep. An edit during it must not be stored under the old hash."""
+        for path, stamp in self._stamps.items():
+            if file_stamp(path) != stamp:
+                raise BenchError(f"{path} changed while it was in use. Run the same command again.")
 
     def geometry_fingerprint(self, frames: Sequence[int]) -> str:
         files = self._geometry_files
@@ -109,6 +121,9 @@ class Target:
     def pixels_per_frame(self) -> int:
         return math.prod(self._native_shape)
 
+    def working_pixels(self, size: int) -> int:
+        return len(self) * math.prod(self._working_shape(size))
+
     @cached_property
     def _native_shape(self) -> Shape:
         return images.shape_of(images.open_colour(self.files.images[0]))
@@ -119,15 +134,20 @@ class Target:
 
     @cached_property
     def _image_keys(self) -> list[str]:
-        return _file_keys(self.files.images)
+        return self._file_keys(self.files.images)
 
     @cached_property
     def _mask_keys(self) -> list[str]:
-        return _file_keys(self.files.masks)
+        return self._file_keys(self.files.masks)
 
     @cached_property
     def _depth_keys(self) -> list[str]:
-        return _file_keys(self._geometry_files.depths)
+        return self._file_keys(self._geometry_files.depths)
+
+    def _file_keys(self, paths: list[Path]) -> list[str]:
+        self._stamps |= {path: file_stamp(path) for path in paths}
+        with ThreadPoolExecutor(allocated_cores()) as pool:
+            return list(pool.map(file_key, paths))
 
     def _recipe(self, *parts: Any) -> tuple[Any, ...]:
         return DECODING_VERSION, self._native_shape, *parts
@@ -148,11 +168,6 @@ class Target:
                 f"{path} is {shape[1]} x {shape[0]}, but {self.files.images[0].name} is {width} x {height}. "
                 "Export a scene's images, depth maps and masks at one size."
             )
-
-
-def _file_keys(paths: list[Path]) -> list[str]:
-    with ThreadPoolExecutor(allocated_cores()) as pool:
-        return list(pool.map(file_key, paths))
 
 
 def _recentred(poses: NDArray[np.float64]) -> NDArray[np.float32]:

@@ -1,5 +1,6 @@
 """A segmentation model up to, but not including, its classifier."""
 
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import torch
@@ -50,6 +51,10 @@ class Network(nn.Module):
             ) from None
         self.encoder_channels, self.encoder_stride = deepest.shape[1], PROBE_SIDE // deepest.shape[2]
         self.feature_channels, self.feature_stride = features.shape[1], PROBE_SIDE // features.shape[2]
+
+    @cached_property
+    def stored_bytes(self) -> int:
+        return sum(tensor.nbytes for tensor in self.state_dict().values())
 
     def require_side(self, side: int, setting: str) -> None:
         """Refuse now an input too small for the decoder's pooling."""

@@ -1,1 +1,1 @@
-"""Tables derived from records. No torch."""
+"""Statistics, tables, plots and the HTML page, all derived from records. No torch."""

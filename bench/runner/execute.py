@@ -4,14 +4,20 @@ import platform
 from datetime import UTC, datetime
 from importlib.metadata import version
 from itertools import compress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from bench.core.errors import TrainingFailed
 from bench.core.method import Need
 from bench.core.workspace import DISTRIBUTION
+from bench.evaluation.metrics import COUNT_NAMES, miou_as_frames_leave, summarise
 from bench.models.devices import describe_hardware
-from bench.runner.plan import Plan
+from bench.runner.plan import VERSION, Plan
 from bench.runner.stages import Stages
-from bench.store.record import Dataset, Metrics, Pretraining, Record, Seconds
+from bench.store.files import save_arrays
+from bench.store.record import Dataset, Pretraining, Record, Seconds
 
 RECORDED_PACKAGES = (
     DISTRIBUTION,
@@ -25,20 +31,27 @@ RECORDED_PACKAGES = (
 )
 
 
-def execute(plan: Plan) -> Record:
+def execute(plan: Plan, *, keep_model: bool = True) -> Record:
     """Return the plan's record, making it if there is none. Training that diverges or collapses gives one too."""
     with plan.cache.claim(plan.id), plan.cache.unfinished(plan.id) as unfinished:
         if plan.finished:
             return plan.results.load(plan.id)
         plan.results.check_writable()
+        plan.results.remove_partial_files(plan.id)
         stages = Stages(plan)
-        outcome: Metrics | TrainingFailed
+        outcome: dict[str, Any]
         try:
-            outcome = stages.run(unfinished)
+            segmenter = stages.fine_tuned_model(unfinished)
+            outcome = {"status": "ok", **_store_scores(plan, stages.test_counts(segmenter, unfinished))}
+            if keep_model:
+                segmenter.save(plan.results.model_path(plan.id))
+                save_arrays(plan.cache.path("finetunings", plan.finetuning_key), {}, {"run": plan.id})
         except TrainingFailed as failure:
-            outcome = failure
+            outcome = {"status": failure.status, "failure": str(failure), "metrics": None}
+        plan.target.check_unchanged()
         record = _record(plan, stages, outcome)
         plan.results.save(record)
+        plan.cache.built_something = False
         return record
 
 
@@ -48,12 +61,20 @@ def raise_if_failed(record: Record) -> None:
         raise TrainingFailed(record.status, f"{stage} {record.status} in run {record.id}. {record.failure}")
 
 
-def _record(plan: Plan, stages: Stages, outcome: Metrics | TrainingFailed) -> Record:
+def _store_scores(plan: Plan, counts: NDArray[np.int64]) -> dict[str, Any]:
+    """Save the per-frame counts, and return the record's fields that follow from them."""
+    class_names = plan.target.card.class_names
+    by_name = {name: counts[:, index] for index, name in enumerate(COUNT_NAMES)}
+    save_arrays(plan.results.counts_path(plan.id), by_name, {"classes": class_names})
+    leaving = counts[np.searchsorted(plan.split.test, plan.split.next_labelled)]
+    return {"metrics": summarise(counts, class_names), "miou_on_fewer_frames": miou_as_frames_leave(leaving)}
+
+
+def _record(plan: Plan, stages: Stages, outcome: dict[str, Any]) -> Record:
     seconds = stages.seconds | ({} if plan.cache.built_something else {"prepare": 0})
     return Record(
         id=plan.id,
-        status="ok" if isinstance(outcome, Metrics) else outcome.status,
-        failure=None if isinstance(outcome, Metrics) else str(outcome),
+        **outcome,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         strategy=plan.strategy.name,
         target=plan.target.name,
@@ -61,7 +82,7 @@ def _record(plan: Plan, stages: Stages, outcome: Metrics | TrainingFailed) -> Re
         seed=plan.seed,
         split=plan.split.name,
         comparison_key=plan.comparison_key,
-        metrics=outcome if isinstance(outcome, Metrics) else None,
+        protocol_version=VERSION,
         seconds=Seconds(**{stage: round(spent, 3) for stage, spent in seconds.items()}),
         settings=plan.strategy.all_settings(),
         changes=plan.strategy.changes(),
@@ -84,7 +105,8 @@ def _dataset(plan: Plan) -> Dataset:
         scene=target.files.scene,
         frames=len(target),
         expected_frames=target.card.expected_frames,
-        fingerprint=plan.data_fingerprint,
+        label_pool=split.label_pool,
+        fingerprint=target.fingerprint,
         ignored_percent=100 * (1 - in_test.sum() / (len(split.test) * target.pixels_per_frame)),
         classes_without_training_pixels=tuple(compress(target.card.class_names, untrained)),
     )
@@ -94,6 +116,7 @@ def _pretraining(plan: Plan, stages: Stages) -> Pretraining:
     strategy = plan.strategy
     return Pretraining(
         key=plan.pretraining.key,
+        family=plan.pretraining.family,
         methods=tuple((link.recipe.method, link.method.version) for link in strategy.chain),
         seed=strategy.settings.pretrain.seed if strategy.method.trains else None,
         consumed=tuple(need.value for need in strategy.needs()),

@@ -5,6 +5,7 @@ from typing import Any
 
 from bench.core.catalogue import entries, load_presets, strategy_names
 from bench.core.errors import unknown_name
+from bench.core.experiment import load_experiment
 from bench.core.method import Method
 from bench.core.model_names import DECODERS, DEFAULT_DECODER, DEFAULT_ENCODER, ENET
 from bench.core.strategy import resolve_strategy
@@ -85,9 +86,15 @@ def _models(workspace: Workspace) -> Items:
     return [{"name": name, "description": note} for name, note in notes.items()]
 
 
+def _experiments(workspace: Workspace) -> Items:
+    experiments = {name: load_experiment(name, workspace) for name in entries("experiments", workspace)}
+    return [{"name": name, **experiment.model_dump(mode="json")} for name, experiment in experiments.items()]
+
+
 KINDS: dict[str, Callable[[Workspace], Items]] = {
     "strategies": _strategies,
     "datasets": _datasets,
     "presets": _presets,
     "models": _models,
+    "experiments": _experiments,
 }

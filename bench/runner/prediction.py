@@ -20,6 +20,11 @@ def predict_with_run(
     run_id = results.find(run)
     if (status := results.load(run_id).status) != "ok":
         raise BenchError(f"Run {run_id} {status}, so it has no model. Choose another from `bench leaderboard`.")
+    if not results.model_path(run_id).exists():
+        raise BenchError(
+            f"{results.model_path(run_id)} is missing. A sweep keeps the first seed's model only: use that run, or "
+            "delete this one's folder and sweep again with --keep-models all."
+        )
     masks = plan_masks(images, out)
     try:
         segmenter = Segmenter.load(results.model_path(run_id), choose_device(device))

@@ -7,11 +7,12 @@ from contextlib import contextmanager, suppress
 from pkgutil import resolve_name
 
 import numpy as np
+from numpy.typing import NDArray
 
+from bench.core.errors import BenchError, TrainingFailed
 from bench.core.method import Need
 from bench.data.frames import VOID, Frames
 from bench.evaluation.finetune import finetuning_objective
-from bench.evaluation.metrics import COUNT_NAMES, summarise
 from bench.evaluation.scoring import count_test_pixels, validation_score
 from bench.evaluation.segmenter import Segmenter
 from bench.methods.context import MethodContext
@@ -21,9 +22,9 @@ from bench.models.weights import Weights
 from bench.runner.plan import Plan
 from bench.runner.pretraining import PretrainingPlan
 from bench.store.cache import Cache
-from bench.store.files import DamagedFile, save_arrays
+from bench.store.files import DamagedFile, load_arrays, save_arrays
 from bench.store.keys import derive_seed
-from bench.store.record import Metrics, Provenance, TrainingLog
+from bench.store.record import Provenance, TrainingLog
 from bench.training.early_stopping import EarlyStopping
 from bench.training.loop import Job, train
 from bench.training.objective import PARTS, Objective
@@ -39,19 +40,23 @@ class Stages:
         self.provenance: Provenance | None = None
         self.reused_weights = True
         self.finetuning: TrainingLog | None = None
+        plan.target.check_unchanged()
         with self._timed("prepare"):
             # Decoding every image now finds a bad file before any training, even among the test frames.
             self.images = plan.target.images(self.settings.size)
 
-    def run(self, unfinished: Cache) -> Metrics:
+    def fine_tuned_model(self, unfinished: Cache) -> Segmenter:
+        return self._earlier_model() or self._finetune(self.pretrained_weights(), unfinished)
+
+    def pretrained_weights(self) -> Weights:
         pending = self.plan.pretraining.pending()
         # A later link of a chain must refuse its input before an earlier one has trained for hours.
         if len(pending) > 1 and pending[0].steps:
             for link in pending[1:]:
                 self.start_method(link)
-        weights = self._weights(self.plan.pretraining)
+        weights = self.weights_of(self.plan.pretraining)
         self.provenance = weights.provenance
-        return self._evaluate(self._finetune(weights, unfinished), unfinished)
+        return weights
 
     def start_method(self, link: PretrainingPlan, start: Weights | None = None) -> Weights | Objective:
         method, seed = link.strategy.method, link.strategy.settings.pretrain.seed
@@ -76,7 +81,7 @@ class Stages:
         segmenter = Segmenter(network, self.settings.size, classes, derive_seed("classifier", plan.seed))
         return segmenter, finetuning_objective(segmenter, self.images[labelled], outputs, self.settings.finetune)
 
-    def _weights(self, link: PretrainingPlan) -> Weights:
+    def weights_of(self, link: PretrainingPlan) -> Weights:
         weights = self._cached_weights(link)
         return weights.only("encoder") if link.encoder_only else weights
 
@@ -86,12 +91,30 @@ class Stages:
         with cache.claim(key), cache.unfinished(key) as unfinished:
             with suppress(DamagedFile):
                 return Weights.load(path)
+            # A sweep's other cells would train into the same failure.
+            with suppress(DamagedFile):
+                raise TrainingFailed(**load_arrays(cache.path("failures", key))[1])
             self.reused_weights = False
-            start = self._weights(link.start) if link.start else None
+            start = self.weights_of(link.start) if link.start else None
             made = self.start_method(link, start)
-            weights = made if isinstance(made, Weights) else self._pretrain(made, link, start, unfinished)
+            try:
+                weights = made if isinstance(made, Weights) else self._pretrain(made, link, start, unfinished)
+            except TrainingFailed as failure:
+                save_arrays(cache.path("failures", key), {}, {"status": failure.status, "message": str(failure)})
+                raise
+            self.plan.target.check_unchanged()
             weights.save(path)
             return weights
+
+    def _earlier_model(self) -> Segmenter | None:
+        """That of a run which differs from this one only in what it was scored on, if it was kept."""
+        plan = self.plan
+        with suppress(BenchError):
+            record = plan.results.load(load_arrays(plan.cache.path("finetunings", plan.finetuning_key))[1]["run"])
+            segmenter = Segmenter.load(plan.results.model_path(record.id), plan.device)
+            self.provenance, self.finetuning = record.pretraining.weights, record.finetuning
+            return segmenter
+        return None
 
     def _context(self, link: PretrainingPlan, network: Network) -> MethodContext:
         target, frames, size = self.plan.target, self.plan.split.unlabelled, self.settings.size
@@ -147,14 +170,9 @@ class Stages:
         self.seconds["finetune"] = self.finetuning.seconds
         return segmenter
 
-    def _evaluate(self, segmenter: Segmenter, unfinished: Cache) -> Metrics:
-        plan, class_names = self.plan, self.plan.target.card.class_names
+    def test_counts(self, segmenter: Segmenter, unfinished: Cache) -> NDArray[np.int64]:
         with self._timed("evaluate"):
-            counts = count_test_pixels(segmenter, plan.target, plan.split.test, unfinished)
-        by_name = {name: counts[:, index] for index, name in enumerate(COUNT_NAMES)}
-        save_arrays(plan.results.counts_path(plan.id), by_name, {"classes": class_names})
-        segmenter.save(plan.results.model_path(plan.id))
-        return summarise(counts, class_names)
+            return count_test_pixels(segmenter, self.plan.target, self.plan.split.test, unfinished)
 
     @contextmanager
     def _timed(self, stage: str) -> Iterator[None]:

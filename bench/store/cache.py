@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -12,15 +13,15 @@ import filelock
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.core.errors import BenchError
 from bench.core.progress import Reporter
 from bench.core.workspace import allocated_cores
-from bench.store.files import DamagedFile, load_arrays, save_arrays, write_atomically
+from bench.store.files import DamagedFile, WriteFailed, load_arrays, save_arrays, write_atomically
 from bench.store.keys import content_key
 
 # Rows are stored this many to a file, so that an interruption loses seconds of work.
 SHARD_ROWS = 64
 MANIFEST = "manifest.json"
+CLAIMS = "claims"
 
 
 class Cache:
@@ -36,18 +37,29 @@ class Cache:
     @contextmanager
     def claim(self, key: str) -> Iterator[None]:
         """Hold the right to work on `key`. The system releases it when its holder dies."""
-        lock = filelock.FileLock(self.root / "claims" / key)
+        lock = self._lock(key)
         try:
             lock.acquire(blocking=False)
         except filelock.Timeout:
             self.reporter.note("Waiting for another process that is doing the same work.")
             lock.acquire()
         except OSError as error:
-            raise BenchError(f"Cannot write to the cache {self.root}: {error.strerror}. Set BENCH_CACHE.") from None
+            raise WriteFailed(f"Cannot write to the cache {self.root}: {error.strerror}. Set BENCH_CACHE.") from None
         try:
             yield
         finally:
             lock.release()
+
+    def is_claimed(self, key: str) -> bool:
+        """Whether a live process is working on `key`."""
+        lock = self._lock(key)
+        if not Path(lock.lock_file).exists():
+            return False
+        try:
+            with lock.acquire(blocking=False):
+                return False
+        except filelock.Timeout:
+            return True
 
     @contextmanager
     def unfinished(self, key: str) -> Iterator["Cache"]:
@@ -93,14 +105,19 @@ class Cache:
         folder = self.root / kind / key
         with self.claim(key):
             with suppress(OSError, ValueError):
-                sizes = json.loads((folder / MANIFEST).read_bytes())
-                if all((folder / name).stat().st_size == size for name, size in sizes.items()):
+                if json.loads((folder / MANIFEST).read_bytes()) == _checksums(folder):
                     return folder
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(parents=True)
             fill(folder)
-            files = [file for file in folder.rglob("*") if file.is_file()]
-            sizes = {file.relative_to(folder).as_posix(): file.stat().st_size for file in files}
-            write_atomically(folder / MANIFEST, json.dumps(sizes).encode())
+            write_atomically(folder / MANIFEST, json.dumps(_checksums(folder)).encode())
             self.built_something = True
         return folder
+
+    def _lock(self, key: str) -> filelock.BaseFileLock:
+        return filelock.FileLock(self.root / CLAIMS / key)
+
+
+def _checksums(folder: Path) -> dict[str, int]:
+    files = [file for file in folder.rglob("[!.]*") if file.is_file() and file.name != MANIFEST]
+    return {file.relative_to(folder).as_posix(): zlib.crc32(file.read_bytes()) for file in files}

@@ -17,9 +17,16 @@ from bench.core.errors import BenchError
 
 Arrays = dict[str, NDArray[Any]]
 
+# What a killed writer leaves behind.
+PARTIAL_FILES = ".*.partial"
+
 
 class DamagedFile(BenchError):
     """A stored file is missing or is not what was written."""
+
+
+class WriteFailed(BenchError):
+    """The disk is full or read-only. Other work would fail in the same way."""
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -35,7 +42,7 @@ def write_atomically(path: Path, content: bytes) -> None:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise BenchError(f"Cannot write {path}: {error.strerror}. Free some space or choose another folder.") from None
+        raise WriteFailed(f"Cannot write {path}: {error.strerror}. Free some space or choose another folder.") from None
 
 
 def save_arrays(path: Path, arrays: Mapping[str, NDArray[Any]], details: Mapping[str, Any] | None = None) -> None:

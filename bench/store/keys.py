@@ -9,6 +9,8 @@ from bench.core.errors import BenchError
 
 KEY_LENGTH = 16
 
+Stamp = tuple[str, int, int, int]
+
 
 def content_key(*parts: Any) -> str:
     """Hash values that JSON can hold."""
@@ -25,6 +27,15 @@ def file_key(path: Path) -> str:
             return hashlib.file_digest(file, "sha256").hexdigest()[:KEY_LENGTH]
     except OSError as error:
         raise BenchError(f"Cannot read {path}: {error.strerror}. Restore the file or fix its permissions.") from None
+
+
+def file_stamp(path: Path) -> Stamp:
+    """Changes whenever the file does, and costs no read."""
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise BenchError(f"Cannot read {path}: {error.strerror}. Restore the file.") from None
+    return str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def derive_seed(*parts: Any) -> int:

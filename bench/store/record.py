@@ -1,4 +1,4 @@
-"""The record of one run. docs/records.md describes each field."""
+"""The record of one run. docs/protocol.md describes each field."""
 
 from typing import Any, Literal, Self
 
@@ -52,6 +52,8 @@ class Provenance(Settings):
 
 class Pretraining(Settings):
     key: str
+    # The key that it would have under pretraining seed 0. Pretrainings that differ only in their seed share a row.
+    family: str = ""
     # Each method of the chain, in order, with its version.
     methods: tuple[tuple[str, int], ...]
     seed: int | None
@@ -65,6 +67,8 @@ class Dataset(Settings):
     scene: str
     frames: int
     expected_frames: int
+    # The frames that a label fraction is a share of. 0 where a record does not say.
+    label_pool: int = 0
     fingerprint: str
     ignored_percent: float
     classes_without_training_pixels: tuple[str, ...]
@@ -83,7 +87,11 @@ class Record(Settings):
     split: str
     # Records rank against each other only when this is equal: same data, split, label count, model and fine-tuning.
     comparison_key: str
+    # The version of the fine-tuning and scoring code, which `comparison_key` also covers.
+    protocol_version: int = 1
     metrics: Metrics | None
+    # Entry k is the mIoU on the test frames that k more labels would leave. Empty where labels leave the test set be.
+    miou_on_fewer_frames: tuple[float, ...] = ()
     seconds: Seconds
     settings: dict[str, Any]
     changes: dict[str, Any]

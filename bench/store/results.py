@@ -1,12 +1,15 @@
 """The results folder: one folder per run, whose record is written last and never edited."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
+
+from pydantic import ValidationError
 
 from bench.core.errors import BenchError, unknown_name
 from bench.core.progress import Reporter
 from bench.core.settings import validate
-from bench.store.files import DamagedFile, write_atomically
+from bench.store.files import PARTIAL_FILES, DamagedFile, write_atomically
 from bench.store.record import FORMAT, Record
 
 
@@ -24,7 +27,7 @@ class Results:
         return self.root / run_id / "counts.safetensors"
 
     def ids(self) -> list[str]:
-        return sorted(path.parent.name for path in self.root.glob("*/record.json"))
+        return sorted(folder.name for folder in self.root.glob("*") if (folder / "record.json").exists())
 
     def check_writable(self) -> None:
         """Fail now rather than after hours of training."""
@@ -32,11 +35,19 @@ class Results:
         write_atomically(probe, b"")
         probe.unlink(missing_ok=True)
 
+    def remove_partial_files(self, run_id: str) -> None:
+        """Only the holder of the run's claim may."""
+        for file in (self.root / run_id).glob(PARTIAL_FILES):
+            file.unlink()
+
     def save(self, record: Record) -> None:
         write_atomically(self.record_path(record.id), record.model_dump_json(indent=1).encode())
 
     def load(self, run_id: str) -> Record:
         path = self.record_path(run_id)
+        with suppress(OSError, ValidationError):
+            return Record.model_validate_json(path.read_bytes())
+        # The slower way says what is wrong.
         try:
             values = json.loads(path.read_bytes())
         except (OSError, ValueError) as error:

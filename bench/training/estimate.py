@@ -1,6 +1,7 @@
 """Estimate training time by timing the bare network on this device."""
 
 import time
+from functools import cache
 
 import torch
 
@@ -13,6 +14,7 @@ PROBE_PIXELS = {"cpu": 4 * 128**2, "cuda": 32 * 256**2}
 STEP_OVERHEAD = 1.4
 
 
+@cache
 def seconds_per_crop(model: str, size: int, device: torch.device) -> float:
     """The time that one crop of `size` pixels a side takes, forward and backward."""
     with tuned_for_training(device), seeded(device, 0):

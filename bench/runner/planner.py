@@ -1,0 +1,110 @@
+"""Turn a `RunSpec` into a `Plan`. Nothing trains here."""
+
+import operator
+import time
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from functools import cache
+from typing import Any, TypeVar
+
+from bench.core.errors import BenchError
+from bench.core.progress import Reporter
+from bench.core.settings import MAX_SEED
+from bench.core.strategy import Strategy, resolve_strategy
+from bench.core.workspace import Workspace
+from bench.data.splits import SPLITS, Split, split_frames
+from bench.data.target import Target
+from bench.models.devices import choose_device
+from bench.models.network import Network
+from bench.runner.plan import Plan
+from bench.runner.pretraining import PretrainingPlan
+from bench.runner.spec import RunSpec
+from bench.store.cache import Cache
+from bench.store.results import Results
+
+Made = TypeVar("Made")
+
+
+class Planner:
+    """Plans any number of runs, and reads or hashes whatever they share only once."""
+
+    def __init__(self, workspace: Workspace, reporter: Reporter) -> None:
+        self.workspace = workspace
+        self.cache = Cache(workspace.cache, reporter)
+        self.results = Results(workspace.results)
+        self._made: dict[Hashable, Any] = {}
+
+    def plan(self, spec: RunSpec) -> Plan:
+        started = time.monotonic()
+        seed = operator.index(spec.seed)  # keys are made from JSON, which has no NumPy integers
+        if not 0 <= seed <= MAX_SEED:
+            raise BenchError(f"The seed {seed} is out of range. Choose one from 0 to {MAX_SEED}.")
+        device = choose_device(spec.device)
+        spec = replace(spec, preset=spec.preset or default_preset(on_gpu=device.type == "cuda"))
+        asked = (spec.strategy, spec.preset, spec.model, repr(spec.settings))
+        strategy = self._once(("strategy", asked), lambda: self._strategy(spec))
+
+        target = self.target(spec.target)
+        labels = (spec.split or SPLITS[0], len(target), spec.label_fraction, spec.label_count, seed)
+        split = self._once(("split", target, labels), lambda: _checked(split_frames(*labels), target))
+        if strategy.settings.finetune.patience and not split.validation:
+            self.note_once(f"The split '{split.name}' has no validation frames, so nothing stops early. 70-10-20 has.")
+
+        pretraining = self._once(
+            ("pretraining", asked, target, tuple(split.unlabelled)),
+            lambda: PretrainingPlan(strategy, target, split.unlabelled, self.workspace),
+        )
+        pretraining.refuse_leak(split.test + split.validation)
+        return Plan(
+            spec=spec,
+            split=split,
+            pretraining=pretraining,
+            seed=seed,
+            device=device,
+            results=self.results,
+            planning_seconds=time.monotonic() - started,
+        )
+
+    def target(self, name: str) -> Target:
+        return self._once(("target", name), lambda: Target(name, self.workspace, self.cache))
+
+    def note_once(self, message: str) -> None:
+        self._once(message, lambda: self.cache.reporter.note(message))
+
+    def _strategy(self, spec: RunSpec) -> Strategy:
+        assert spec.preset is not None
+        overrides = {**spec.settings, **({"model": spec.model} if spec.model else {})}
+        strategy = resolve_strategy(spec.strategy, spec.preset, overrides, self.workspace)
+        network = model_prototype(strategy.settings.model)
+        network.require_side(strategy.settings.size, "size")
+        strategy = strategy.for_model()
+        for crop in {link.settings.pretrain.crop for link in strategy.chain if link.method.trains}:
+            network.require_side(crop, "pretrain.crop")
+        return strategy
+
+    def _once(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        if key not in self._made:
+            self._made[key] = make()
+        made: Made = self._made[key]
+        return made
+
+
+def default_preset(*, on_gpu: bool) -> str:
+    return "standard" if on_gpu else "quick"
+
+
+@cache
+def model_prototype(model: str) -> Network:
+    """For questions about the model. It is never trained."""
+    return Network(model, seed=0)
+
+
+def _checked(split: Split, target: Target) -> Split:
+    fix = "Check the card's void ids, or choose another seed or number of labels."
+    for role, frames in (("labelled", split.labelled), ("validation", split.validation), ("test", split.test)):
+        if frames and not target.class_pixels[frames].any():
+            raise BenchError(f"Every pixel of the {role} frames is void, as in {target.files.masks[frames[0]]}. {fix}")
+    if target.class_pixels[split.labelled].any(0).sum() < 2:
+        mask = target.files.masks[split.labelled[0]]
+        raise BenchError(f"The labelled frames show one class only, as in {mask}, so there is nothing to learn. {fix}")
+    return split

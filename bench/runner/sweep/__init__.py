@@ -1,0 +1,1 @@
+"""Many runs that share their pretrainings: the grid, its plan, the executors and their status."""

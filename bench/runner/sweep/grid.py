@@ -1,0 +1,100 @@
+"""What the user asks of a sweep, and the runs that this comes to."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any
+
+from bench.core.errors import BenchError, unknown_name
+from bench.core.settings import flatten
+from bench.core.strategy import resolve_strategy
+from bench.core.workspace import Workspace
+from bench.runner.inventory import list_items
+from bench.runner.spec import RunSpec
+
+DEFAULT_STRATEGIES = ("random", "imagenet", "regconsist")
+DEFAULT_FRACTIONS = ("5%", "10%", "20%", "30%")
+DEFAULT_SEEDS = 3
+EVERY_STRATEGY = "all"
+MAX_CELLS = 100_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grid:
+    strategies: Sequence[str] = ()
+    targets: Sequence[str] = ("demo",)
+    fractions: Sequence[str | float] = ()
+    counts: Sequence[int] = ()
+    seeds: int = DEFAULT_SEEDS
+    pretrain_seeds: int = 1
+    # Each key takes each of its values in turn.
+    vary: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    # The fields of `RunSpec` that every cell shares.
+    shared: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return " ".join(["setting", *self.vary]) if self.vary else "label-fraction"
+
+    @property
+    def takes_what_is_ready(self) -> bool:
+        return list(self.strategies) == [EVERY_STRATEGY]
+
+    def specs(self, workspace: Workspace) -> list[RunSpec]:
+        fixed, labels = flatten(self.settings), self._labels()
+        for key in fixed.keys() & self.vary.keys():
+            raise BenchError(f"{key} is both swept and set. Give it once.")
+        if self.pretrain_seeds > 1 and "pretrain.seed" in {*fixed, *self.vary}:
+            raise BenchError("Give either --pretrain-seeds or pretrain.seed, not both.")
+        known = {name: settings_of(name, workspace) for name in self._strategies(workspace)}
+        refuse_unused([*fixed, *self.vary], list(known.values()))
+        seeds = seed_pairs(self.seeds, self.pretrain_seeds)
+        axes: tuple[Any, ...] = (self.targets, known, labels, seeds, *self.vary.values())
+        if not 0 < (cells := math.prod(map(len, axes))) <= MAX_CELLS:
+            raise BenchError(f"The sweep has {cells} cells. Give lists that make from 1 to {MAX_CELLS}.")
+
+        specs = []
+        for target, strategy, amount, (seed, seeding), *values in product(*axes):
+            settings = fixed | dict(zip(self.vary, values, strict=True)) | seeding
+            own = {key: value for key, value in settings.items() if key in known[strategy]}
+            specs.append(RunSpec(strategy=strategy, target=target, seed=seed, settings=own, **amount, **self.shared))
+        return specs
+
+    def _labels(self) -> list[dict[str, Any]]:
+        if self.fractions and self.counts:
+            raise BenchError("Give either label fractions or label counts, not both.")
+        if self.counts:
+            return [{"label_count": count} for count in self.counts]
+        default = DEFAULT_FRACTIONS[:1] if self.vary else DEFAULT_FRACTIONS
+        return [{"label_fraction": fraction} for fraction in self.fractions or default]
+
+    def _strategies(self, workspace: Workspace) -> Sequence[str]:
+        if self.strategies and not self.takes_what_is_ready:
+            return self.strategies
+        recipes = list_items("strategies", workspace)
+        if self.takes_what_is_ready:
+            return [recipe["name"] for recipe in recipes if recipe["ready"]]
+        # A method's own setting is swept on that method.
+        methods = {key.partition(".")[0] for key in self.vary}
+        return [recipe["name"] for recipe in recipes if recipe["name"] in methods] or DEFAULT_STRATEGIES
+
+
+def settings_of(strategy: str, workspace: Workspace) -> set[str]:
+    return {key for link in resolve_strategy(strategy, "quick", {}, workspace).chain for key in link.defaults}
+
+
+def refuse_unused(keys: Sequence[str], known: Sequence[set[str]]) -> None:
+    """A setting reaches the strategies that have it. One that reaches none is a mistake."""
+    everything = set().union(*known)
+    for key in keys:
+        if key not in everything:
+            raise unknown_name("setting of these strategies", key, everything)
+
+
+def seed_pairs(seeds: int, pretrain_seeds: int) -> list[tuple[int, dict[str, int]]]:
+    """Every seed with every pretraining seed, the latter as a setting."""
+    if min(seeds, pretrain_seeds) < 1 or seeds * pretrain_seeds > MAX_CELLS:
+        raise BenchError(f"--seeds and --pretrain-seeds count seeds: give at least 1, and {MAX_CELLS} at most in all.")
+    return [(seed, {"pretrain.seed": own} if own else {}) for own in range(pretrain_seeds) for seed in range(seeds)]
