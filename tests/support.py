@@ -54,10 +54,11 @@ def walk(count):
     return poses
 
 
-def look(pose, height, width):
-    """The z-depth, label ids and world points that a 90 degree camera sees."""
-    rows, columns = np.mgrid[:height, :width] + 0.5
-    rays = np.stack([(columns - width / 2) / (width / 2), (rows - height / 2) / (width / 2), np.ones_like(rows)], -1)
+def look(pose, height, width, rays=None):
+    """The z-depth, label ids and world points that a 90 degree camera, or one with these `rays`, sees."""
+    if rays is None:
+        rows, columns = np.mgrid[:height, :width] + 0.5
+        rays = np.stack([(2 * columns - width) / width, (2 * rows - height) / width, np.ones_like(rows)], -1)
     rays, origin = rays @ pose[:3, :3].T, pose[:3, 3]
     with np.errstate(divide="ignore"):
         exits = ((ROOM[:, None, None] - origin) / rays).max(0)
@@ -91,11 +92,11 @@ def write_sequence(folder, count=20, height=48, width=64):
 def open_target(name="room"):
     from bench.core.progress import Reporter
     from bench.core.workspace import Workspace
-    from bench.data.target import Target
+    from bench.data import target
     from bench.store.cache import Cache
 
     workspace = Workspace.current()
-    return Target(name, workspace, Cache(workspace.cache, Reporter()))
+    return target.open_target(name, workspace, Cache(workspace.cache, Reporter()))
 
 
 def run_tiny(strategy="regconsist", settings=None, target="room", **options):

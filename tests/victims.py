@@ -5,7 +5,7 @@ import time
 
 from support import sweep_tiny
 
-from bench.runner import stages
+from bench.runner import pretrainer, stages
 from bench.training import loop
 
 
@@ -32,5 +32,6 @@ def stalled_sweep(folder, environment):
 def _sweep(folder, environment, train):
     os.chdir(folder)
     os.environ.update(environment)
-    loop.CHECKPOINT_SECONDS, stages.train = 0, train
+    loop.CHECKPOINT_SECONDS = 0
+    pretrainer.train = stages.train = train
     assert set(sweep_tiny()["state"]) == {"done"}

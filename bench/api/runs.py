@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bench.api.common import PathLike, reporter
+from bench.api.common import Names, PathLike, reporter
+from bench.core.lists import listed
 from bench.core.workspace import Workspace
 from bench.runner.spec import RunSpec
 
 if TYPE_CHECKING:
-    from bench.store.record import Record
+    from bench.store.record import Provenance, Record
 
 
 def run(
@@ -23,6 +24,7 @@ def run(
     label_count: int | None = None,
     seed: int = 0,
     split: str | None = None,
+    also_test: Names = (),
     settings: Mapping[str, Any] | None = None,
     device: str | None = None,
     progress: bool = False,
@@ -43,6 +45,7 @@ def run(
         label_count=label_count,
         seed=seed,
         split=split,
+        also_test=listed(also_test),
         settings=settings or {},
         device=device,
     )
@@ -57,8 +60,19 @@ def plan(
     """What `run` would do with the same arguments, as `bench run --dry-run --json` gives it."""
     from bench.runner.planner import Planner
 
+    options["also_test"] = listed(options.get("also_test"))
     spec = RunSpec(strategy=strategy, target=target, settings=settings or {}, **options)
     return Planner(Workspace.current(), reporter(progress)).plan(spec).describe()
+
+
+def pretrain(
+    strategy: str, target: str, *, settings: Mapping[str, Any] | None = None, progress: bool = False, **options: Any
+) -> "Provenance":
+    """Pretrain into the cache, which needs no labels. `options` are `run`'s preset, model, split and device."""
+    from bench.runner.planner import Planner
+
+    spec = RunSpec(strategy=strategy, target=target, settings=settings or {}, **options)
+    return Planner(Workspace.current(), reporter(progress)).pretrainer(spec).pretrained_weights().provenance
 
 
 def predict(

@@ -27,6 +27,7 @@ def sweep(
     preset: str | None = None,
     model: str | None = None,
     split: str | None = None,
+    also_test: Names = (),
     settings: Mapping[str, Any] | None = None,
     dry_run: bool = False,
     progress: bool = False,
@@ -51,7 +52,7 @@ def sweep(
         pretrain_seeds=pretrain_seeds,
         vary={key: listed(values) for key, values in (vary or {}).items()},
         settings=settings or {},
-        shared={"preset": preset, "model": model, "split": split},
+        shared={"preset": preset, "model": model, "split": split, "also_test": listed(also_test)},
     )
     planned = plan_grid(grid, _execution(**execution), Planner(Workspace.current(), reporter(progress)))
     description = planned.describe()

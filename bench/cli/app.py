@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from bench.cli import cache, leaderboard, listing, predict, reproduce, run, status, sweep
+from bench.cli import cache, data, leaderboard, listing, predict, pretrain, reproduce, run, status, sweep
 from bench.cli.output import tell
 from bench.core.errors import BenchError
 
@@ -18,6 +18,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("run")(run.command)
+app.command("pretrain")(pretrain.command)
 app.command("sweep")(sweep.command)
 app.command("reproduce")(reproduce.command)
 app.command("status")(status.command)
@@ -25,6 +26,7 @@ app.command("leaderboard")(leaderboard.command)
 app.command("report")(leaderboard.report_command)
 app.command("list")(listing.command)
 app.command("predict")(predict.command)
+app.add_typer(data.app, name="data")
 app.add_typer(cache.app, name="cache")
 
 

@@ -18,12 +18,15 @@ class Format(StrEnum):
 
 WHERE = "Where it runs"
 
+StrategyName = Annotated[str, Option(help="See `bench list strategies`. A+B starts B from A.")]
+TargetName = Annotated[str, Option(help="NAME or NAME:SCENE. See `bench list datasets`.")]
 OutputFormat = Annotated[Format, Option("--format", help="How to print it.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Show the plan and train nothing.")]
 Preset = Annotated[str | None, Option(help="Default: standard with a GPU or Slurm, else quick.")]
 Model = Annotated[str | None, Option(help="DECODER-ENCODER, or enet. See `bench list models`.")]
-SplitName = Annotated[str | None, Option(help="frames (label a few, score the rest) or 70-10-20.")]
+SplitName = Annotated[str | None, Option(help="frames, blocks, rotate, 70-10-20, or one that the card names.")]
+AlsoTest = Annotated[list[str] | None, Option(metavar="TARGET", help="Score on this too. Classes match by name.")]
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting, as in pretrain.steps=500.")
 ]

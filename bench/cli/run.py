@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from bench.cli import options
+from bench.cli.data import with_offered_downloads
 from bench.cli.output import print_json, print_line, tell
 from bench.cli.progress import TerminalReporter
+from bench.core.lists import listed
 from bench.core.progress import format_duration
 from bench.core.workspace import Workspace
 from bench.runner.spec import RunSpec
@@ -16,14 +18,15 @@ if TYPE_CHECKING:
 
 
 def command(
-    strategy: Annotated[str, Option(help="See `bench list strategies`. A+B starts B from A.")],
-    target: Annotated[str, Option(help="NAME or NAME:SCENE. See `bench list datasets`.")],
+    strategy: options.StrategyName,
+    target: options.TargetName,
     preset: options.Preset = None,
     model: options.Model = None,
     label_fraction: Annotated[str | None, Option(help="Share to label: 0.05, 5% or 1/20. Default: 5%.")] = None,
     label_count: Annotated[int | None, Option(help="Number of frames to label, instead of a share.")] = None,
     seed: Annotated[int, Option(help="Picks the labelled frames and seeds fine-tuning.")] = 0,
     split: options.SplitName = None,
+    also_test: options.AlsoTest = None,
     assignments: options.Assignments = None,
     device: options.Device = None,
     dry_run: options.DryRun = False,
@@ -39,13 +42,14 @@ def command(
         label_count=label_count,
         seed=seed,
         split=split,
+        also_test=listed(",".join(also_test or ())),
         settings=options.assigned(assignments),
         device=device,
     )
     from bench.runner.execute import execute, raise_if_failed
     from bench.runner.planner import Planner
 
-    plan = Planner(Workspace.current(), TerminalReporter()).plan(spec)
+    plan = with_offered_downloads(lambda: Planner(Workspace.current(), TerminalReporter()).plan(spec))
     description = plan.describe()
     for line in _plan_lines(description):
         (print_line if dry_run and not as_json else tell)(line)
@@ -78,7 +82,7 @@ def _plan_lines(plan: dict[str, Any]) -> list[str]:
     elif "pretrain" in settings:
         steps = f"cached pretraining, {steps}"
     return [
-        f"{plan['strategy']} on {plan['target']}:{plan['scene']}, seed {plan['seed']}: "
+        f"{plan['strategy']} on {':'.join(filter(None, (plan['target'], plan['scene'])))}, seed {plan['seed']}: "
         f"{labelled} labelled frames, {test} test frames.",
         f"Preset {plan['preset']}: {settings['model']} at {settings['size']} px, {steps}.",
         "This run is already finished."
@@ -89,9 +93,11 @@ def _plan_lines(plan: dict[str, Any]) -> list[str]:
 
 def _print_result(record: "Record") -> None:
     assert record.metrics is not None
-    print_line(
-        f"Run {record.id}: mIoU {record.metrics.miou:.1f}, pixel accuracy {record.metrics.pixel_accuracy:.1f}, "
-        f"mean accuracy {record.metrics.mean_accuracy:.1f}"
-    )
+    others = {f"On {name}": other.metrics for name, other in record.also_tested.items()}
+    for title, scores in ({f"Run {record.id}": record.metrics} | others).items():
+        print_line(
+            f"{title}: mIoU {scores.miou:.1f}, pixel accuracy {scores.pixel_accuracy:.1f}, "
+            f"mean accuracy {scores.mean_accuracy:.1f}"
+        )
     if unseen := record.dataset.classes_without_training_pixels:
         print_line(f"In no labelled frame, and so scored 0: {', '.join(unseen)}")

@@ -6,6 +6,7 @@ import typer
 from typer import Argument, Option
 
 from bench.cli import options
+from bench.cli.data import with_offered_downloads
 from bench.cli.output import print_json, print_line, print_sheet, tell
 from bench.cli.progress import TerminalReporter
 from bench.core.errors import BenchError, unknown_name
@@ -32,6 +33,7 @@ def command(
     preset: options.Preset = None,
     model: options.Model = None,
     split: options.SplitName = None,
+    also_test: options.AlsoTest = None,
     assignments: options.Assignments = None,
     keep_models: options.KeepModels = "first",
     device: options.Device = None,
@@ -60,7 +62,7 @@ def command(
         pretrain_seeds=pretrain_seeds,
         vary={key: listed(values) for key, values in options.assigned(varied).items()},
         settings=options.assigned(assignments),
-        shared={"preset": preset, "model": model, "split": split},
+        shared={"preset": preset, "model": model, "split": split, "also_test": listed(",".join(also_test or ()))},
     )
     execution = Execution(
         device=device,
@@ -74,7 +76,7 @@ def command(
     from bench.runner.planner import Planner
     from bench.runner.sweep.plan import plan_grid
 
-    sweep = plan_grid(grid, execution, Planner(Workspace.current(), TerminalReporter()))
+    sweep = with_offered_downloads(lambda: plan_grid(grid, execution, Planner(Workspace.current(), TerminalReporter())))
     description = show_plan(sweep, on_stdout=dry_run and not as_json)
     if dry_run:
         if as_json:

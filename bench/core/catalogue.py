@@ -1,18 +1,16 @@
-"""The TOML files: strategy recipes, dataset cards and presets."""
+"""The TOML files: where they are found, and those of recipes and presets."""
 
 import tomllib
 from importlib.resources import files
 from importlib.resources.abc import Traversable
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from bench.core.errors import BenchError, unknown_name
 from bench.core.registry import installed_methods
 from bench.core.settings import RunSettings, Settings, validate
 from bench.core.workspace import Workspace
-
-LabelId = Annotated[int, Field(ge=0, le=65535)]
 
 
 class Recipe(Settings):
@@ -25,39 +23,6 @@ class Recipe(Settings):
     published_miou: dict[str, float] = Field(default_factory=dict)
     settings: dict[str, Any] = Field(default_factory=dict)
     presets: dict[str, dict[str, Any]] = Field(default_factory=dict)
-
-
-class Card(Settings):
-    """One dataset: how to read it, what its labels mean and where it comes from."""
-
-    format: Literal[1] = 1
-    reader: str
-    description: str = ""
-    licence: str = ""
-    citation: str = ""
-    how_to_get: str = ""
-    default_scene: str = ""
-    expected_frames: int = Field(default=0, ge=0)
-    options: dict[str, Any] = Field(default_factory=dict)
-    void: tuple[LabelId, ...] = ()
-    classes: dict[LabelId, str] = Field(default_factory=dict, max_length=4096)
-
-    @model_validator(mode="after")
-    def _labels_are_unambiguous(self) -> Self:
-        if shared := sorted(set(self.void) & set(self.classes)):
-            raise ValueError(f"id {shared[0]} is both a class and void")
-        if len(set(self.classes.values())) < len(self.classes):
-            raise ValueError("two classes share a name")
-        return self
-
-    @property
-    def class_ids(self) -> list[int]:
-        """The dataset's own ids. A class's position here is its index everywhere inside the program."""
-        return sorted(self.classes)
-
-    @property
-    def class_names(self) -> list[str]:
-        return [self.classes[label] for label in self.class_ids]
 
 
 class Preset(Settings):
@@ -87,13 +52,6 @@ def load_recipe(name: str, workspace: Workspace) -> Recipe:
     if file is None:
         return Recipe(method=name, description="A method from an installed package.")
     return validate(Recipe, read_toml(file), source=str(file))
-
-
-def load_card(name: str, workspace: Workspace) -> Card:
-    cards = entries("datasets", workspace)
-    if name not in cards:
-        raise unknown_name("dataset", name, cards)
-    return validate(Card, read_toml(cards[name]), source=str(cards[name]))
 
 
 def load_presets() -> dict[str, Preset]:

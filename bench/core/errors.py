@@ -11,6 +11,13 @@ class BenchError(Exception):
     """Something the user can fix. The message names the file or value, the cause and the fix."""
 
 
+class MissingDataset(BenchError):
+    def __init__(self, dataset: str, message: str) -> None:
+        """`dataset` is NAME or NAME:SCENE, as `bench data get` takes it."""
+        super().__init__(message)
+        self.dataset = dataset
+
+
 class TrainingFailed(BenchError):
     """Training ran but gave no usable model. Such a run is recorded and never ranked."""
 

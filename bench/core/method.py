@@ -43,6 +43,10 @@ class Method(Settings):
         """A file whose content decides the result, and so belongs in its key."""
         return None
 
+    def fetch(self, model: str) -> list[str]:
+        """Download the published weights that it loads for `model`, and return their names."""
+        return []
+
     def missing(self) -> str:
         """What the user must still set before it can run, if anything."""
         return ""

@@ -27,11 +27,19 @@ METHODS = {
 READERS = {
     "ade20k": "bench.data.readers.paired_folders:Ade20kReader",
     "apartment": "bench.data.readers.apartment:ApartmentReader",
+    "avd": "bench.data.readers.avd:AvdReader",
+    "camvid": "bench.data.readers.paired_folders:CamVidReader",
+    "cityscapes": "bench.data.readers.paired_folders:CityscapesReader",
     "class-folders": "bench.data.readers.class_folders:ClassFoldersReader",
+    "folders": "bench.data.readers.folders:FoldersReader",
     "gta5": "bench.data.readers.paired_folders:Gta5Reader",
+    "hm3d": "bench.data.readers.meshes:Hm3dReader",
     "procedural": "bench.data.readers.procedural:ProceduralReader",
+    "replica": "bench.data.readers.meshes:ReplicaReader",
+    "robotathome": "bench.data.readers.robotathome:RobotAtHomeReader",
     "scenenet": "bench.data.readers.scenenet:SceneNetReader",
     "semantic-nerf": "bench.data.readers.semantic_nerf:SemanticNerfReader",
+    "sunrgbd": "bench.data.readers.sunrgbd:SunRgbdReader",
 }
 
 

@@ -1,12 +1,15 @@
 """A dataset as a labelled source: any number of samples, of any sizes, read one at a time."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.data.files import SceneFiles
+from bench.data.frames import VOID
 from bench.data.labels import LabelTable
 
 
@@ -55,3 +58,30 @@ class MaskSamples(Samples):
 
     def meaning(self, sample: int) -> Any:
         return self.table.key
+
+
+class SceneSamples(Samples):
+    """Those of a target's `frames` that have masks."""
+
+    def __init__(self, files: SceneFiles, frames: Iterable[int], table: LabelTable) -> None:
+        self.scene = files
+        self.masks = [(frame, mask) for frame in frames if (mask := files.masks[frame])]
+        self.table = table
+        self.classes = table.classes
+
+    def __len__(self) -> int:
+        return len(self.masks)
+
+    def files(self, sample: int) -> tuple[Path, ...]:
+        frame, mask = self.masks[sample]
+        return self.scene.images[frame], mask
+
+    def labels(self, sample: int) -> NDArray[np.int16]:
+        labels = self.table.of_frame(self.scene, self.masks[sample][0])
+        if (blank := self.scene.blank_id) is not None and (labels == self.table.index_of(blank)).all():
+            return np.full_like(labels, VOID)
+        return labels
+
+    def meaning(self, sample: int) -> Any:
+        decoder = self.scene.decoder
+        return [self.table.key, decoder.meaning(self.masks[sample][0])] if decoder else self.table.key

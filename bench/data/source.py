@@ -17,7 +17,7 @@ from bench.data import images
 from bench.data.labels import count_classes
 from bench.data.samples import Samples
 from bench.store.cache import Cache
-from bench.store.keys import content_key, derive_seed, file_key, file_stamp
+from bench.store.keys import content_key, derive_seed
 
 # 2048 frames at 256 px.
 POOL_PIXELS = 2**27
@@ -125,18 +125,10 @@ class Source:
 
     @cached_property
     def _sample_keys(self) -> list[list[Any]]:
-        """Per chosen sample, the content key of each file and then its meaning.
-
-        Hashing a source can take many minutes, so a file is read again only once its size or times change.
-        """
+        """Per chosen sample, the content key of each file and then its meaning."""
         files = [self.samples.files(sample) for sample in self.chosen]
-
-        def hashes(row: int) -> NDArray[np.uint8]:
-            return np.array([list(bytes.fromhex(file_key(path))) for path in files[row]], np.uint8)
-
-        stamps = [list(map(file_stamp, paths)) for paths in files]
-        hashed = self.cache.rows("file-keys", None, stamps, hashes, f"Fingerprinting {self.name}")
+        keys = iter(self.cache.file_keys([path for paths in files for path in paths], f"Fingerprinting {self.name}"))
         return [
-            [*(key.tobytes().hex() for key in keys), self.samples.meaning(sample)]
-            for sample, keys in zip(self.chosen, hashed, strict=True)
+            [*(next(keys) for _ in paths), self.samples.meaning(sample)]
+            for sample, paths in zip(self.chosen, files, strict=True)
         ]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,32 +11,38 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
-from bench.core.workspace import Workspace, allocated_cores
+from bench.core.settings import STRIDE
+from bench.core.workspace import Workspace
 from bench.data import images
-from bench.data.frames import Geometry
+from bench.data.files import GeometryFiles, NoGeometry
+from bench.data.frames import VOID, Geometry
 from bench.data.images import DECODING_VERSION, Shape
 from bench.data.labels import LabelTable, count_classes
-from bench.data.readers.base import GeometryFiles, load_reader
+from bench.data.readers.base import Reader, load_reader
+from bench.data.splits import Layout
 from bench.store.cache import Cache
-from bench.store.keys import Stamp, bytes_key, content_key, file_key, file_stamp
+from bench.store.keys import Stamp, bytes_key, content_key, file_stamp
 
-# All frames are held in memory. With depth and regions, this many pixels take about 18 GB.
-MAX_POOL_PIXELS = 2 * 10**9
+# With depth and regions, this many pixels take about 90 GB of the cache.
+MAX_POOL_PIXELS = 10 * 10**9
+SHAPE_SAMPLES = 31
 
 
 class Target:
-    def __init__(self, target: str, workspace: Workspace, cache: Cache) -> None:
-        """`target` is NAME or NAME:SCENE."""
-        self.name, _, scene = target.partition(":")
-        reader = load_reader(self.name, workspace)
-        self.card = reader.card
+    """Every method that takes `frames` takes them in ascending order."""
+
+    def __init__(self, reader: Reader, scene: str, cache: Cache) -> None:
+        self.name = reader.name
         self.files = reader.open(scene, cache)
+        self.card = reader.card_of(self.files)
         self.cache = cache
-        self._table = LabelTable(self.name, self.card)
         self._stamps: dict[Path, Stamp] = {}
 
     def __len__(self) -> int:
         return len(self.files.images)
+
+    def __str__(self) -> str:
+        return f"{self.name}:{self.files.scene}" if self.files.scene else self.name
 
     def frame_names(self, frames: Sequence[int]) -> tuple[str, ...]:
         return tuple(self.files.images[frame].relative_to(self.files.root).as_posix() for frame in frames)
@@ -45,10 +51,16 @@ class Target:
         return [self._image_keys[frame] for frame in frames]
 
     def images_fingerprint(self, frames: Sequence[int]) -> str:
-        return content_key(DECODING_VERSION, self.image_keys(frames))
+        # Frames of mixed sizes are all brought to a typical one, which the other frames decide too.
+        return content_key(DECODING_VERSION, self.image_keys(frames), *[self.native_shape] * self.files.mixed_sizes)
 
     def labels_fingerprint(self, frames: Sequence[int]) -> str:
         return content_key(DECODING_VERSION, [self._mask_keys[frame] for frame in frames], self._table.key)
+
+    def geometry_fingerprint(self, frames: Sequence[int]) -> str:
+        camera, poses = self._geometry_files.camera, bytes_key(self._geometry_files.poses[list(frames)].tobytes())
+        lens = (camera.depth_units_per_metre, camera.horizontal_fov, poses, *camera.refinements)
+        return content_key(DECODING_VERSION, [self._depth_keys[frame] for frame in frames], lens)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -61,72 +73,135 @@ class Target:
             if file_stamp(path) != stamp:
                 raise BenchError(f"{path} changed while it was in use. Run the same command again.")
 
-    def geometry_fingerprint(self, frames: Sequence[int]) -> str:
-        files = self._geometry_files
-        camera = (files.units_per_metre, files.horizontal_fov, bytes_key(files.poses[list(frames)].tobytes()))
-        return content_key(DECODING_VERSION, [self._depth_keys[frame] for frame in frames], camera)
+    def check_images(self, size: int) -> None:
+        """Decode those that never were. It finds a bad file before any training, even among the test frames."""
+        if missing := self.cache.missing_rows("images", self._recipe(self.working_shape(size)), self._image_keys):
+            self.images(size, missing)
 
-    def images(self, size: int) -> NDArray[np.uint8]:
-        """All (N, H, W, 3) images at the working shape."""
-        shape = self._working_shape(size)
+    def images(self, size: int, frames: Sequence[int] | None = None) -> NDArray[np.uint8]:
+        """The (N, H, W, 3) images at the working shape."""
+        shape = self.working_shape(size)
 
         def decode(frame: int) -> NDArray[np.uint8]:
-            path = self.files.images[frame]
-            image = images.open_colour(path)
-            self._check_shape(path, images.shape_of(image))
+            image = images.open_colour(self.files.images[frame])
+            self._check_shape(frame, self.files.images[frame], images.shape_of(image))
             return images.resize_colour(image, shape)
 
-        return self.cache.rows("images", self._recipe(shape), self._image_keys, decode, "Reading images")
+        return self.cache.rows("images", self._recipe(shape), self._image_keys, decode, "Reading images", only=frames)
 
     def geometry(self, frames: Sequence[int], size: int) -> Geometry:
-        files, shape = self._geometry_files, self._working_shape(size)
+        files, shape = self._geometry_files, self.working_shape(size)
 
         def decode(row: int) -> NDArray[np.float32]:
-            stored = images.read_depth(files.depths[frames[row]])
-            self._check_shape(files.depths[frames[row]], stored.shape)
-            return np.asarray(images.resize_nearest(stored, shape).clip(min=0) / files.units_per_metre, np.float32)
+            if (path := files.depths[frames[row]]) is None:
+                return np.zeros(shape, np.float32)
+            stored = files.camera.stored_depth(path)
+            self._check_shape(frames[row], path, stored.shape)
+            return files.camera.z_depth(stored, shape)
 
-        recipe, keys = self._recipe(shape, files.units_per_metre), [self._depth_keys[frame] for frame in frames]
-        focal = 0.5 / math.tan(math.radians(files.horizontal_fov) / 2)
-        height, width = self._native_shape
+        intrinsics = files.camera.normalised(self.native_shape)
+        recipe = self._recipe(shape, files.camera.depth_units_per_metre, files.camera.refinements, intrinsics.tolist())
+        keys = [self._depth_keys[frame] for frame in frames]
         return Geometry(
             depth=self.cache.rows("depth", recipe, keys, decode, "Reading depth"),
-            poses=_recentred(files.poses[list(frames)]),
-            intrinsics=np.tile(np.array([focal, focal * width / height, 0.5, 0.5], np.float32), (len(frames), 1)),
+            poses=recentred(files.poses[list(frames)]),
+            intrinsics=np.tile(intrinsics, (len(frames), 1)),
             fingerprint=self.geometry_fingerprint(frames),
         )
 
     def mask(self, frame: int) -> NDArray[np.int16]:
         """The class indices of one frame at the mask's own size."""
-        labels = self._table.read(self.files.masks[frame])
-        self._check_shape(self.files.masks[frame], labels.shape)
+        labels = self._table.of_frame(self.files, frame)
+        self._check_shape(frame, self.files.masks[frame], labels.shape)
         return labels
 
     def labels(self, frames: Sequence[int], size: int) -> NDArray[np.int16]:
         """The (len(frames), H, W) class indices at the working shape. They are for training, never for scoring."""
-        shape = self._working_shape(size)
-        return np.stack([images.resize_nearest(self.mask(frame), shape) for frame in frames])
+        shape, annotated = self.working_shape(size), set(self.annotated)
 
-    @cached_property
-    def class_pixels(self) -> NDArray[np.int64]:
-        """The (N, classes) pixel counts. Computing them checks every mask."""
+        def decode(row: int) -> NDArray[np.int16]:
+            if frames[row] not in annotated:
+                return np.full(shape, VOID, np.int16)
+            return images.resize_nearest(self.mask(frames[row]), shape)
 
-        def count(frame: int) -> NDArray[np.intp]:
-            return count_classes(self.mask(frame), self._table.classes)
-
-        recipe = self._recipe(self._table.key)
-        return self.cache.rows("class-pixels", recipe, self._mask_keys, count, "Checking masks")
+        keys = [self._mask_keys[frame] for frame in frames]
+        return self.cache.rows("labels", self._recipe(shape, self._table.key), keys, decode, "Reading masks")
 
     @property
-    def pixels_per_frame(self) -> int:
-        return math.prod(self._native_shape)
+    def class_pixels(self) -> NDArray[np.int64]:
+        """The (N, classes) pixel counts. Computing them checks every mask."""
+        return self._pixel_counts[:, :-1]
 
-    def working_pixels(self, size: int) -> int:
-        return len(self) * math.prod(self._working_shape(size))
+    def void_percent(self, frames: Sequence[int]) -> float:
+        counts = self._pixel_counts[list(frames)].sum(0)
+        return float(100 * counts[-1] / max(1, counts.sum()))
 
     @cached_property
-    def _native_shape(self) -> Shape:
-        return images.shape_of(images.open_colour(self.files.images[0]))
+    def annotated(self) -> list[int]:
+        """The frames that have labels."""
+        frames = [frame for frame, mask in enumerate(self.files.masks) if mask]
+        if self.files.blank_id is None or not frames:
+            return frames
+        drawn = self.class_pixels[:, np.arange(self._table.classes) != self._table.index_of(self.files.blank_id)].sum(1)
+        return [frame for frame in frames if drawn[frame]]
+
+    @cached_property
+    def layout(self) -> Layout:
+        if not self.annotated:
+            raise BenchError(
+                f"No frame of {self} has a mask, so nothing can be fine-tuned or scored. `bench pretrain` needs none, "
+                "and `bench suggest` picks the frames to label."
+            )
+        named, default = self.card.splits, self.card.default_split
+        return Layout(frames=len(self), annotated=self.annotated, parts=self.files.parts, named=named, default=default)
+
+    @cached_property
+    def native_shape(self) -> Shape:
+        paths = (
+            self.files.images[:: max(1, len(self) // SHAPE_SAMPLES)]
+            if self.files.mixed_sizes
+            else self.files.images[:1]
+        )
+        return sorted(map(images.stored_shape, paths), key=lambda shape: shape[1] / shape[0])[len(paths) // 2]
+
+    def working_shape(self, size: int) -> Shape:
+        height, width = images.working_shape(self.native_shape, size)
+        if len(self) * height * width > MAX_POOL_PIXELS:
+            raise BenchError(
+                f"{len(self)} frames of {width} x {height} exceed the limit of {MAX_POOL_PIXELS // 10**9} billion "
+                "pixels. Use fewer frames, or a smaller size, as in --set size=128."
+            )
+        return height, width
+
+    def size_up_to(self, size: int) -> int:
+        """A working size that does not enlarge the frames."""
+        return min(size, max(1, min(self.native_shape) // STRIDE) * STRIDE)
+
+    @cached_property
+    def has_geometry(self) -> bool:
+        """Geometry that is there but broken is an error."""
+        with suppress(NoGeometry):
+            return bool(self._geometry_files)
+        return False
+
+    def working_pixels(self, size: int) -> int:
+        return len(self) * math.prod(self.working_shape(size))
+
+    @cached_property
+    def _pixel_counts(self) -> NDArray[np.int64]:
+        """Per class, and then void."""
+
+        def count(frame: int) -> NDArray[np.intp]:
+            labels = self.mask(frame) if self.files.masks[frame] else np.zeros(0, np.int16)
+            counts = count_classes(labels, self._table.classes)
+            return np.append(counts, labels.size - counts.sum())
+
+        keys = list(zip(self._mask_keys, self._image_keys, strict=True))
+        return self.cache.rows("class-pixels", self._recipe(self._table.key), keys, count, "Checking masks")
+
+    @cached_property
+    def _table(self) -> LabelTable:
+        return LabelTable(self.name, self.card)
 
     @cached_property
     def _geometry_files(self) -> GeometryFiles:
@@ -138,39 +213,39 @@ class Target:
 
     @cached_property
     def _mask_keys(self) -> list[str]:
-        return self._file_keys(self.files.masks)
+        keys, decoder = self._file_keys(self.files.masks), self.files.decoder
+        return [key and content_key(key, decoder.meaning(frame)) for frame, key in enumerate(keys)] if decoder else keys
 
     @cached_property
     def _depth_keys(self) -> list[str]:
         return self._file_keys(self._geometry_files.depths)
 
-    def _file_keys(self, paths: list[Path]) -> list[str]:
-        self._stamps |= {path: file_stamp(path) for path in paths}
-        with ThreadPoolExecutor(allocated_cores()) as pool:
-            return list(pool.map(file_key, paths))
+    def _file_keys(self, paths: Sequence[Path | None]) -> list[str]:
+        present = list(filter(None, paths))
+        self._stamps |= {path: file_stamp(path) for path in present}
+        keys = iter(self.cache.file_keys(present, f"Fingerprinting {self.name}"))
+        return [next(keys) if path else "" for path in paths]
 
     def _recipe(self, *parts: Any) -> tuple[Any, ...]:
-        return DECODING_VERSION, self._native_shape, *parts
+        return DECODING_VERSION, self.native_shape, *parts
 
-    def _working_shape(self, size: int) -> Shape:
-        height, width = images.working_shape(self._native_shape, size)
-        if len(self) * height * width > MAX_POOL_PIXELS:
+    def _check_shape(self, frame: int, path: Path | None, shape: tuple[int, ...]) -> None:
+        image = self.files.images[frame if self.files.mixed_sizes else 0]
+        height, width = images.stored_shape(image) if self.files.mixed_sizes else self.native_shape
+        if shape != (height, width):
             raise BenchError(
-                f"{len(self)} frames of {width} x {height} exceed the limit of {MAX_POOL_PIXELS // 10**9} billion "
-                "pixels in memory. Use fewer frames, or a smaller size, as in --set size=128."
-            )
-        return height, width
-
-    def _check_shape(self, path: Path, shape: tuple[int, ...]) -> None:
-        if shape != self._native_shape:
-            height, width = self._native_shape
-            raise BenchError(
-                f"{path} is {shape[1]} x {shape[0]}, but {self.files.images[0].name} is {width} x {height}. "
+                f"{path} is {shape[1]} x {shape[0]}, but {image.name} is {width} x {height}. "
                 "Export a scene's images, depth maps and masks at one size."
             )
 
 
-def _recentred(poses: NDArray[np.float64]) -> NDArray[np.float32]:
+def open_target(target: str, workspace: Workspace, cache: Cache) -> Target:
+    """`target` is NAME or NAME:SCENE."""
+    name, _, scene = target.partition(":")
+    return Target(load_reader(name, workspace), scene, cache)
+
+
+def recentred(poses: NDArray[np.float64]) -> NDArray[np.float32]:
     """Move the origin to a camera: float32 cannot hold millimetres at the size of map coordinates."""
     known = np.isfinite(poses).all(axis=(1, 2), keepdims=True)
     poses = np.where(known, poses, np.nan)

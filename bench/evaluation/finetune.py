@@ -76,7 +76,7 @@ def finetuning_objective(
         class_weight_power=settings.class_weight_power,
         trained_parts=PARTS if settings.train == "all" else ("decoder",),
     )
-    pixels = count_classes(labels, len(segmenter.classes))
+    pixels = np.sum([count_classes(frame, len(segmenter.classes)) for frame in labels], axis=0)
     return SegmentationObjective(segmenter.network, segmenter.classifier, images, labels, pixels, recipe)
 
 

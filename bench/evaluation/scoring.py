@@ -20,22 +20,33 @@ VALIDATION_BATCH = 8
 
 def count_test_pixels(segmenter: Segmenter, target: Target, test: Sequence[int], cache: Cache) -> NDArray[np.int64]:
     """The (frames, 3, classes) counts of `count_pixels`, from the original files."""
-    class_ids = np.array(target.card.class_ids)
+    classes, indices = len(target.card.classes), class_indices(segmenter, target)
 
     def count(row: int) -> NDArray[np.int64]:
         predicted_ids = segmenter.predict(open_colour(target.files.images[test[row]]))
-        return count_pixels(target.mask(test[row]), np.searchsorted(class_ids, predicted_ids), len(class_ids))
+        return count_pixels(target.mask(test[row]), indices[predicted_ids], classes + 1)[:, :classes]
 
     # A GPU does not retrain bit for bit, so counts kept from an interrupted run must belong to these very weights.
     weights = bytes_key(next(segmenter.classifier.parameters()).numpy(force=True).tobytes())
-    return cache.rows("counts", weights, test, count, "Scoring", threads=False)
+    return cache.rows("counts", (weights, target.fingerprint), test, count, "Scoring", threads=False)
 
 
-def validation_score(
-    segmenter: Segmenter, target: Target, frames: Sequence[int], images: NDArray[np.uint8]
-) -> Callable[[], float]:
+def class_indices(segmenter: Segmenter, target: Target) -> NDArray[np.int16]:
+    """By the model's label id, the target's class of that name. One past its last class if it has none."""
+    names = target.card.class_names
+    places = {name.casefold(): place for place, name in enumerate(names)} | {
+        name: place for place, name in enumerate(names)
+    }
+    indices = np.zeros(max(label for label, _ in segmenter.classes) + 1, np.int16)
+    for label, name in segmenter.classes:
+        indices[label] = places.get(name, places.get(name.casefold(), len(names)))
+    return indices
+
+
+def validation_score(segmenter: Segmenter, target: Target, frames: Sequence[int]) -> Callable[[], float]:
     """A function that gives the mIoU on `frames` now. It runs often, so it works in batches at the working size."""
     labels, names = target.labels(frames, segmenter.size), target.card.class_names
+    images = target.images(segmenter.size, frames)
     class_index = np.searchsorted(target.card.class_ids, [label for label, _ in segmenter.classes])
 
     @torch.no_grad()

@@ -35,6 +35,12 @@ def pixel_centres(height: int, width: int, device: torch.device | None = None) -
     return torch.stack(torch.meshgrid(columns, rows, indexing="xy"), dim=-1).flatten(0, 1)
 
 
+def grid_on_pixels(views: Views, side: int) -> Tensor:
+    """(1, side * side, 2) evenly spread positions, each at the very centre of a pixel, where its depth was measured."""
+    sides = torch.tensor(views.depth.shape[:0:-1], device=views.depth.device)
+    return ((pixel_centres(side, side, sides.device) * sides).floor()[None] + 0.5) / sides
+
+
 def inside(positions: Tensor) -> Tensor:
     x, y = positions.unbind(-1)
     return (x >= 0) & (x < 1) & (y >= 0) & (y < 1)
@@ -58,20 +64,31 @@ def reproject(views: Views, source: Tensor, target: Tensor, positions: Tensor) -
 
     Any of the three may have a batch of 1. Nothing is visible to or from a non-finite pose.
     """
-    depth = read_nearest(views.depth, source, positions)
-    fx, fy, cx, cy = views.intrinsics[source, :, None].unbind(1)
-    point = ((positions[..., 0] - cx) / fx * depth, (positions[..., 1] - cy) / fy * depth, depth)
-
-    rotation, translation = _relative_pose(views.poses[source], views.poses[target])
-    x, y, z = (
-        sum((rotation[:, row, column, None] * point[column] for column in range(3)), translation[:, row, None])
-        for row in range(3)
-    )
-
+    point = _in_camera(views, source, positions)
+    x, y, z = _moved(point, *_relative_pose(views.poses[source], views.poses[target]))
     fx, fy, cx, cy = views.intrinsics[target, :, None].unbind(1)
     landed = torch.stack((x / z * fx + cx, y / z * fy + cy), dim=-1)
-    comparable = (depth > 0) & (z > 0) & inside(landed)
+    comparable = (point[2] > 0) & (z > 0) & inside(landed)
     return Reprojection(landed, z, torch.where(comparable, read_nearest(views.depth, target, landed), 0))
+
+
+def unproject(views: Views, frames: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
+    """The (B, P, 3) world points at (B, P, 2) `positions` of the (B,) `frames`, and their (B, P) depths."""
+    point, poses = _in_camera(views, frames, positions), views.poses[frames]
+    return torch.stack(_moved(point, poses[:, :3, :3], poses[:, :3, 3]), dim=-1), point[2]
+
+
+def _in_camera(views: Views, frames: Tensor, positions: Tensor) -> list[Tensor]:
+    depth = read_nearest(views.depth, frames, positions)
+    fx, fy, cx, cy = views.intrinsics[frames, :, None].unbind(1)
+    return [(positions[..., 0] - cx) / fx * depth, (positions[..., 1] - cy) / fy * depth, depth]
+
+
+def _moved(point: list[Tensor], rotation: Tensor, translation: Tensor) -> list[Tensor]:
+    return [
+        sum((rotation[:, row, column, None] * point[column] for column in range(3)), translation[:, row, None])
+        for row in range(3)
+    ]
 
 
 def _relative_pose(source: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,6 +1,7 @@
 """An encoder trained to classify ImageNet-1K, from timm's pages on the Hugging Face hub."""
 
 import timm
+from torch import nn
 
 from bench.core.errors import BenchError
 from bench.core.model_names import ModelName
@@ -19,21 +20,24 @@ def published_tags(encoder: str) -> list[str]:
     return [tag for tag in tags if "in1k" in tag and "_ft_" not in tag]
 
 
-def fetch_weights(method: ImageNet, context: MethodContext) -> Weights:
-    encoder = ModelName.parse(context.network.model).encoder
+def published_encoder(method: ImageNet, model: str) -> tuple[str, nn.Module]:
+    encoder = ModelName.parse(model).encoder
     name = f"{encoder}.{method.tag}"
     if method.tag not in (tags := published_tags(encoder)):
         raise BenchError(
             f"timm has no ImageNet-1K weights named {name}. Choose with --set imagenet.tag=TAG from: {', '.join(tags)}."
         )
     try:
-        source = timm.create_model(name, pretrained=True, features_only=True)
+        return name, timm.create_model(name, pretrained=True, features_only=True)
     except Exception as error:  # the hub's client raises many kinds, and they differ between its releases
         raise BenchError(
             f"Cannot fetch timm/{name} from the Hugging Face hub: {error} "
-            "Run once on a machine with a network, and point HF_HOME at the same folder here."
+            "Run `bench data weights` on a machine with a network, and point HF_HOME at the same folder here."
         ) from None
 
+
+def fetch_weights(method: ImageNet, context: MethodContext) -> Weights:
+    name, source = published_encoder(method, context.network.model)
     tensors = match_encoder(source.state_dict(), context.network, f"timm/{name}")
     digest = content_key({key: bytes_key(tensor.numpy().tobytes()) for key, tensor in tensors.items()})
     config = timm.get_pretrained_cfg(name)

@@ -12,7 +12,7 @@ from torch import nn
 from bench.core.errors import unknown_name
 from bench.core.model_names import DECODERS, DEFAULT_DECODER, ENET, ModelName
 from bench.models.enet import ENetDecoder, ENetEncoder, enet_classifier
-from bench.models.fast_layers import use_fast_layers
+from bench.models.fast_layers import use_fast_layers, use_small_map_convs
 
 
 class Architecture(NamedTuple):
@@ -29,6 +29,7 @@ def build_architecture(name: ModelName) -> Architecture:
         raise unknown_name("model", name.encoder, [*timm.list_models(), *DECODERS, ENET])
     # Only None means random weights: smp takes False as a request for ImageNet's.
     model = smp.create_model(name.decoder, f"tu-{name.encoder}", encoder_weights=None)
+    use_small_map_convs(model)
     decoder, head = model.decoder, model.segmentation_head[0]
     if name.decoder == DEFAULT_DECODER:
         use_fast_layers(decoder)

@@ -1,9 +1,33 @@
-"""Faster forms of two layers in smp's DeepLabV3+ decoder. They compute the same values from the same weights."""
+"""Faster forms of some layers. They compute the same values from the same weights."""
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from bench.models.bilinear import upsample
+
+# Up to this many output cells in a batch, one matrix product beats the CPU's convolution in bfloat16.
+FEW_CELLS = 600
+
+
+class SmallMapConv(nn.Conv2d):
+    """A convolution that trains on small maps as one matrix product.
+
+    There, the CPU's own spends most of its time rearranging the weights, and takes up to three times as long.
+    """
+
+    def forward(self, maps: Tensor) -> Tensor:
+        (side, _), (stride, _), (rate, _) = self.kernel_size, self.stride, self.dilation
+        height, width = ((length - 1) // stride + 1 for length in maps.shape[2:])
+        if not (maps.is_cpu and torch.is_autocast_enabled("cpu") and len(maps) * height * width <= FEW_CELLS):
+            return super().forward(maps)
+        padded = F.pad(maps.permute(0, 2, 3, 1), (0, 0, *[rate * (side // 2)] * 4))
+        taps = [
+            padded[:, y * rate :: stride, x * rate :: stride][:, :height, :width]
+            for y in range(side)
+            for x in range(side)
+        ]
+        return F.linear(torch.cat(taps, 3), self.weight.permute(0, 2, 3, 1).flatten(1), self.bias).permute(0, 3, 1, 2)
 
 
 class WideDepthwiseConv(nn.Module):
@@ -48,3 +72,12 @@ def use_fast_layers(decoder: nn.Module) -> None:
             decoder.set_submodule(name, MatrixUpsampling(layer))
         elif isinstance(layer, nn.Conv2d) and layer.groups == layer.in_channels and layer.dilation[0] > 1:
             decoder.set_submodule(name, WideDepthwiseConv(layer))
+
+
+def use_small_map_convs(model: nn.Module) -> None:
+    for layer in model.modules():
+        if type(layer) is nn.Conv2d and layer.groups == 1 and layer.padding_mode == "zeros":
+            (side, other_side), (rate, other_rate) = layer.kernel_size, layer.dilation
+            square = side == other_side and rate == other_rate and layer.stride[0] == layer.stride[1]
+            if square and side % 2 and layer.padding == (rate * (side // 2),) * 2:
+                layer.__class__ = SmallMapConv

@@ -63,7 +63,8 @@ class Series:
                     )
 
     def _surplus(self, record: Record) -> int:
-        return max(0, len(record.test_frames) - len(self.tables[-1].example.test_frames))
+        last = self.tables[-1]
+        return 0 if last.tested_on else max(0, len(record.test_frames) - last.test_frames)
 
     def _score(self, record: Record) -> float:
         assert record.metrics
@@ -76,7 +77,8 @@ def series_of(tables: Iterable[Table]) -> list[Series]:
         record = table.example
         recipe = {key: value for key, value in record.settings.items() if is_shared(key)}
         data = (table.target, table.scene, record.dataset.fingerprint, table.split)
-        return content_key(record.protocol_version, data, table.preset, recipe)
+        other = table.tested_on and record.also_tested[table.tested_on].fingerprint
+        return content_key(record.protocol_version, data, other, table.preset, recipe)
 
     return [Series(sorted(group, key=lambda table: table.labelled)) for group in grouped(tables, identity).values()]
 

@@ -1,5 +1,6 @@
 """The leaderboard: a function of the records and nothing else."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
@@ -7,9 +8,9 @@ from typing import Any, Self
 from bench.core.errors import BenchError, unknown_name
 from bench.core.lists import listed, whole_numbers
 from bench.core.model_names import ModelName
-from bench.data.splits import nearest, parse_fraction, split_frames
+from bench.data.splits import Layout, nearest, parse_fraction, split_frames
 from bench.reporting.curves import series_of
-from bench.reporting.tables import Row, Table, build_table, grouped
+from bench.reporting.tables import Row, Table, build_table
 from bench.store.record import Record
 
 DEFAULT_BASELINE = "random"
@@ -39,7 +40,9 @@ class Selection:
 
     def keeps(self, table: Table) -> bool:
         scene = f"{table.target}:{table.scene}/"
-        pool = table.example.dataset.label_pool or split_frames(table.split, table.frames, None, 1, 0).label_pool
+        pool = table.example.dataset.label_pool or len(
+            split_frames(table.split, Layout(frames=table.frames, annotated=range(table.frames)), None, 1, 0).pool
+        )
         tests = (
             [scene.startswith((f"{target}:", f"{target}/")) for target in self.targets],
             [name == table.model or name in ModelName.parse(table.model) for name in map(str.lower, self.models)],
@@ -52,8 +55,13 @@ class Selection:
 
 def build_tables(records: Iterable[Record], selection: Selection | None = None) -> list[Table]:
     selection = selection or Selection()
-    groups = grouped(records, lambda record: record.comparison_key).values()
-    tables = [build_table(group, selection.baseline or DEFAULT_BASELINE) for group in groups]
+    groups: dict[tuple[str, str, str], list[Record]] = defaultdict(list)
+    for record in records:
+        groups[record.comparison_key, "", ""].append(record)
+        for name, other in record.also_tested.items():
+            scored = record.model_copy(update={"metrics": other.metrics, "miou_on_fewer_frames": ()})
+            groups[record.comparison_key, name, other.fingerprint].append(scored)
+    tables = [build_table(group, selection.baseline or DEFAULT_BASELINE, key[1]) for key, group in groups.items()]
     if tables and selection.baseline and not any(table.baseline for table in tables):
         raise unknown_name("baseline", selection.baseline, {row.label for table in tables for row in table.rows})
     for series in series_of(tables):
@@ -64,7 +72,16 @@ def build_tables(records: Iterable[Record], selection: Selection | None = None) 
         present = sorted({f"{table.target} with {table.labelled} labels ({table.model})" for table in tables})
         raise BenchError(f"No table passes these filters. There are tables of: {'; '.join(present[:12])}.")
     return sorted(
-        kept, key=lambda table: (table.target, table.scene, table.preset, table.model, table.changes, table.labelled)
+        kept,
+        key=lambda table: (
+            table.target,
+            table.scene,
+            table.preset,
+            table.model,
+            table.changes,
+            table.tested_on,
+            table.labelled,
+        ),
     )
 
 

@@ -26,7 +26,8 @@ def protocol_paragraph(series: Series) -> str:
         f"We compared {_words(row.label for row in rows)} as initialisations of {table.model} on {target_name(table)} "
         f"({table.frames} frames, split '{table.split}').",
         f"We labelled {_words(str(each.labelled) for each in series.tables)} frames and scored "
-        f"{_words(str(len(each.example.test_frames)) for each in series.tables)} others.",
+        f"{_words(str(each.test_frames) for each in series.tables)} "
+        + (f"frames of {table.tested_on}, which no stage of training saw." if table.tested_on else "others."),
         "For each seed, every strategy had the same labelled and test frames.",
         f"The {part} was fine-tuned at {settings['size']} px for {'up to ' * bool(table.validation)}{tuning['steps']} "
         f"steps of {tuning['batch']} crops, with {OPTIMISERS[tuning['optimiser']]} (learning rate {tuning['lr']:g}, "
@@ -34,7 +35,7 @@ def protocol_paragraph(series: Series) -> str:
         f"Training stopped early on {table.validation} further labelled frames."
         if table.validation
         else "There was no early stopping.",
-        f"Pretraining with {saw_test} saw the test images." if saw_test else "",
+        f"Pretraining with {saw_test} saw the test images." if saw_test and not table.tested_on else "",
         "mIoU is from one confusion matrix over the test frames at the masks' own size, averaged over the classes that "
         "they contain.",
         f"We report means with 95% Student intervals over {_words(str(row.n) for row in rows if row.n)} seeds, which "

@@ -53,8 +53,9 @@ def leaderboard_sheet(table: Table) -> Sheet:
 def titles(table: Table) -> list[str]:
     partial = f" (a partial copy: {table.expected_frames} expected)" if table.frames < table.expected_frames else ""
     validated = f" and {table.validation} more for validation" if table.validation else ""
+    elsewhere = f", scored on {table.test_frames} frames of {table.tested_on}" if table.tested_on else ""
     return [
-        f"{target_name(table)}, {table.labelled} of {table.frames} frames labelled{validated}{partial}",
+        f"{target_name(table)}, {table.labelled} of {table.frames} frames labelled{validated}{partial}{elsewhere}",
         f"{table.model}, preset {table.preset}, split {table.split} {table.changes}".strip(),
     ]
 

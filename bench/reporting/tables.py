@@ -9,6 +9,7 @@ from typing import Any
 from bench.core.method import Need
 from bench.core.settings import spell
 from bench.reporting.statistics import Scores, estimate, ranks, seed_means, tukey_margins
+from bench.store.keys import content_key
 from bench.store.record import Record
 
 METRICS = ("miou", "pixel_accuracy", "mean_accuracy")
@@ -55,6 +56,8 @@ class Table:
 
     target: str
     scene: str
+    tested_on: str  # another target, if these scores are not from its own test frames
+    test_frames: int
     frames: int
     expected_frames: int
     labelled: int
@@ -77,7 +80,14 @@ class Table:
         return next((row for row in self.rows if row.label == self.baseline), None)
 
 
-def build_table(records: list[Record], baseline: str) -> Table:
+def build_table(records: list[Record], baseline: str, tested_on: str = "") -> Table:
+    # A run that was scored again on more targets is still one run.
+    records = list(
+        {
+            (each.strategy, each.pretraining.key, each.seed): each
+            for each in sorted(records, key=lambda each: each.created)
+        }.values()
+    )
     families = {record.pretraining.key: record.pretraining.family for record in records if record.pretraining.family}
     groups = grouped(records, lambda record: (record.strategy, families.get(key := record.pretraining.key, key)))
     seeds = _ranked_seeds([{record.seed for record in group} for group in groups.values() if not _unfit(group)])
@@ -93,9 +103,12 @@ def build_table(records: list[Record], baseline: str) -> Table:
     reference = named[0] if len(named) == 1 else None
     _compare(rows, reference)
     first = records[0]
+    other = first.also_tested[tested_on] if tested_on else None
     return Table(
         target=first.target,
         scene=first.dataset.scene,
+        tested_on=tested_on,
+        test_frames=other.frames if other else len(first.test_frames),
         frames=first.dataset.frames,
         expected_frames=first.dataset.expected_frames,
         labelled=len(first.labelled_frames),
@@ -105,7 +118,7 @@ def build_table(records: list[Record], baseline: str) -> Table:
         model=first.settings["model"],
         changes=spell({key: value for key, value in first.changes.items() if is_shared(key) and key != "model"}),
         baseline=reference.label if reference else "",
-        comparison_key=first.comparison_key,
+        comparison_key=content_key(first.comparison_key, other.fingerprint) if other else first.comparison_key,
         rows=rows,
         example=first,
     )

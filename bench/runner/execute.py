@@ -43,6 +43,9 @@ def execute(plan: Plan, *, keep_model: bool = True) -> Record:
         try:
             segmenter = stages.fine_tuned_model(unfinished)
             outcome = {"status": "ok", **_store_scores(plan, stages.test_counts(segmenter, unfinished))}
+            outcome["also_tested"] = {
+                str(other.target): stages.other_scores(segmenter, other, unfinished) for other in plan.other_tests
+            }
             if keep_model:
                 segmenter.save(plan.results.model_path(plan.id))
                 save_arrays(plan.cache.path("finetunings", plan.finetuning_key), {}, {"run": plan.id})
@@ -105,9 +108,9 @@ def _dataset(plan: Plan) -> Dataset:
         scene=target.files.scene,
         frames=len(target),
         expected_frames=target.card.expected_frames,
-        label_pool=split.label_pool,
+        label_pool=len(split.pool),
         fingerprint=target.fingerprint,
-        ignored_percent=100 * (1 - in_test.sum() / (len(split.test) * target.pixels_per_frame)),
+        ignored_percent=target.void_percent(split.test),
         classes_without_training_pixels=tuple(compress(target.card.class_names, untrained)),
     )
 

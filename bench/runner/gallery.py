@@ -7,7 +7,7 @@ from bench.core.workspace import Workspace
 from bench.data import images
 from bench.data.frames import VOID
 from bench.data.palette import colour_of, paint
-from bench.data.target import Target
+from bench.data.target import open_target
 from bench.reporting.report import Gallery
 from bench.reporting.sheets import target_name
 from bench.reporting.tables import Table
@@ -21,6 +21,8 @@ SIDE = 192
 
 def draw_gallery(table: Table, workspace: Workspace, cache: Cache) -> Gallery:
     """The best rows and the baseline, all from one seed so that they share their test frames."""
+    if table.tested_on:
+        raise BenchError("The section of the target that these models trained on has one.")
     results = Results(workspace.results)
     kept = [(row, record) for row in table.rows for record in row.records if results.model_path(record.id).exists()]
     if not kept:
@@ -33,7 +35,7 @@ def draw_gallery(table: Table, workspace: Workspace, cache: Cache) -> Gallery:
     )
 
     try:
-        target = Target(target_name(table), workspace, cache)
+        target = open_target(target_name(table), workspace, cache)
     except BenchError as error:
         # The page is shared, and the reason names this machine's folders.
         cache.reporter.note(f"No gallery of {target_name(table)}: {error}")

@@ -67,6 +67,8 @@ def _datasets(workspace: Workspace) -> Items:
             **reader.availability()._asdict(),
             "classes": reader.card.classes,
             "void": reader.card.void,
+            "splits": list(reader.card.splits),
+            "how_to_get": reader.card.how_to_get,
             "licence": reader.card.licence,
             "citation": reader.card.citation,
         }

@@ -10,6 +10,7 @@ from bench.core.strategy import Strategy
 from bench.data.splits import Split
 from bench.data.target import Target
 from bench.models.devices import describe_hardware
+from bench.runner.other_tests import OtherTest
 from bench.runner.pretraining import PretrainingPlan
 from bench.runner.spec import RunSpec
 from bench.store.cache import Cache
@@ -29,6 +30,7 @@ class Plan:
     # With the preset decided, so that it means the same on any machine.
     spec: RunSpec
     split: Split
+    other_tests: tuple[OtherTest, ...]
     pretraining: PretrainingPlan
     seed: int
     device: torch.device
@@ -51,13 +53,19 @@ class Plan:
     def comparison_key(self) -> str:
         """Covers everything but the strategy and the seed."""
         data = [self.target.name, self.target.files.scene, self.target.fingerprint]
-        split = [self.split.name, len(self.split.labelled)]
+        split: list[Any] = [self.split.name, len(self.split.labelled)]
+        if self.split.name in self.target.card.splits:
+            # A card, or the parts on disk, can change what its name means.
+            split.append(content_key(self.split.pool, self.split.validation, self.split.test))
         recipe = [self.strategy.preset, self.strategy.settings.model_dump(exclude={"pretrain"})]
         return content_key(VERSION, data, split, recipe)
 
     @cached_property
     def id(self) -> str:
-        return content_key(self.comparison_key, self.strategy.name, self.pretraining.key, self.seed)[:ID_LENGTH]
+        others = [(str(target), target.fingerprint, frames) for target, frames in self.other_tests]
+        return content_key(self.comparison_key, self.strategy.name, self.pretraining.key, self.seed, *others)[
+            :ID_LENGTH
+        ]
 
     @cached_property
     def finetuning_key(self) -> str:
@@ -81,7 +89,8 @@ class Plan:
     def finetuning_seconds(self) -> float:
         """An estimate, with scoring."""
         settings = self.strategy.settings
-        crops = settings.finetune.steps * settings.finetune.batch + SCORING_COST * len(self.split.test)
+        scored = len(self.split.test) + sum(len(other.frames) for other in self.other_tests)
+        crops = settings.finetune.steps * settings.finetune.batch + SCORING_COST * scored
         return crops * seconds_per_crop(settings.model, settings.size, self.device)
 
     def estimate_seconds(self) -> float:

@@ -4,19 +4,23 @@ import operator
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
+
+import torch
 
 from bench.core.errors import BenchError
 from bench.core.progress import Reporter
 from bench.core.settings import MAX_SEED
 from bench.core.strategy import Strategy, resolve_strategy
 from bench.core.workspace import Workspace
-from bench.data.splits import SPLITS, Split, split_frames
-from bench.data.target import Target
+from bench.data.splits import Split, split_frames
+from bench.data.target import Target, open_target
 from bench.models.devices import choose_device
 from bench.models.network import Network
+from bench.runner.other_tests import OtherTest, other_test
 from bench.runner.plan import Plan
+from bench.runner.pretrainer import Pretrainer
 from bench.runner.pretraining import PretrainingPlan
 from bench.runner.spec import RunSpec
 from bench.store.cache import Cache
@@ -39,25 +43,32 @@ class Planner:
         seed = operator.index(spec.seed)  # keys are made from JSON, which has no NumPy integers
         if not 0 <= seed <= MAX_SEED:
             raise BenchError(f"The seed {seed} is out of range. Choose one from 0 to {MAX_SEED}.")
-        device = choose_device(spec.device)
-        spec = replace(spec, preset=spec.preset or default_preset(on_gpu=device.type == "cuda"))
-        asked = (spec.strategy, spec.preset, spec.model, repr(spec.settings))
-        strategy = self._once(("strategy", asked), lambda: self._strategy(spec))
+        spec, device = self._settled(spec)
+        strategy = self._strategy(spec)
 
         target = self.target(spec.target)
-        labels = (spec.split or SPLITS[0], len(target), spec.label_fraction, spec.label_count, seed)
-        split = self._once(("split", target, labels), lambda: _checked(split_frames(*labels), target))
+        labels = (spec.label_fraction, spec.label_count, seed)
+        split = self._once(
+            ("split", target, spec.split, labels),
+            lambda: _checked(split_frames(spec.split, target.layout, *labels), target),
+        )
         if strategy.settings.finetune.patience and not split.validation:
             self.note_once(f"The split '{split.name}' has no validation frames, so nothing stops early. 70-10-20 has.")
 
         pretraining = self._once(
-            ("pretraining", asked, target, tuple(split.unlabelled)),
+            ("pretraining", id(strategy), target, tuple(split.unlabelled)),
             lambda: PretrainingPlan(strategy, target, split.unlabelled, self.workspace),
         )
-        pretraining.refuse_leak(split.test + split.validation)
+        pretraining.refuse_leak(target, split.test + split.validation)
+        others = [
+            self._once(("other", target, name), partial(self._other_test, target, name)) for name in spec.also_test
+        ]
+        for other in others:
+            pretraining.refuse_leak(other.target, other.frames)
         return Plan(
             spec=spec,
             split=split,
+            other_tests=tuple({str(other.target): other for other in others}.values()),
             pretraining=pretraining,
             seed=seed,
             device=device,
@@ -65,13 +76,34 @@ class Planner:
             planning_seconds=time.monotonic() - started,
         )
 
+    def pretrainer(self, spec: RunSpec) -> Pretrainer:
+        """For pretraining alone. A target without masks has no split, and all its frames are used."""
+        spec, device = self._settled(spec)
+        target = self.target(spec.target)
+        frames = (
+            split_frames(spec.split, target.layout, None, 1, 0).unlabelled if target.annotated else range(len(target))
+        )
+        return Pretrainer(PretrainingPlan(self._strategy(spec), target, list(frames), self.workspace), device)
+
     def target(self, name: str) -> Target:
-        return self._once(("target", name), lambda: Target(name, self.workspace, self.cache))
+        return self._once(("target", name), lambda: open_target(name, self.workspace, self.cache))
 
     def note_once(self, message: str) -> None:
         self._once(message, lambda: self.cache.reporter.note(message))
 
+    def _other_test(self, target: Target, name: str) -> OtherTest:
+        return other_test(target, self.target(name))
+
+    @staticmethod
+    def _settled(spec: RunSpec) -> tuple[RunSpec, torch.device]:
+        device = choose_device(spec.device)
+        return replace(spec, preset=spec.preset or default_preset(on_gpu=device.type == "cuda")), device
+
     def _strategy(self, spec: RunSpec) -> Strategy:
+        asked = (spec.strategy, spec.preset, spec.model, repr(spec.settings))
+        return self._once(("strategy", asked), lambda: self._fitted_to_model(spec))
+
+    def _fitted_to_model(self, spec: RunSpec) -> Strategy:
         assert spec.preset is not None
         overrides = {**spec.settings, **({"model": spec.model} if spec.model else {})}
         strategy = resolve_strategy(spec.strategy, spec.preset, overrides, self.workspace)

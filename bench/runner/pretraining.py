@@ -94,13 +94,13 @@ class PretrainingPlan:
             return []
         return [*(self.start.pending() if self.start else []), self]
 
-    def refuse_leak(self, scored: list[int]) -> None:
-        """No link may train on the labels of the target's `scored` frames."""
+    def refuse_leak(self, target: Target, scored: list[int]) -> None:
+        """No link may train on the labels of `target`'s `scored` frames."""
         if self.start:
-            self.start.refuse_leak(scored)
+            self.start.refuse_leak(target, scored)
         if not self.source:
             return
-        for key in self.target.image_keys(scored):
+        for key in target.image_keys(scored):
             if path := self.source.image_keys.get(key):
                 raise BenchError(
                     f"The source '{self.source.name}' holds {path}, which this run is scored on, so its "

@@ -1,6 +1,6 @@
 """What the user asks of one run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,5 +15,6 @@ class RunSpec:
     label_count: int | None = None
     seed: int = 0
     split: str | None = None
+    also_test: Sequence[str] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
     device: str | None = None

@@ -7,7 +7,7 @@ import numpy as np
 
 from bench.scenes.apartment.generate import generate_apartment
 from bench.scenes.raycast import RayCaster
-from bench.scenes.render import Renderer, write_views
+from bench.scenes.render import Renderer, face_labels, write_views
 from bench.scenes.shading import Shader
 from bench.scenes.viewgrid import ViewGrid
 
@@ -42,4 +42,4 @@ def apartment_renderer(
     # Small frames cannot show the difference that more light samples make.
     samples = min(max(size // 5, 6), 50)
     shader = Shader(mesh, apartment.lighting, light_rng, samples=samples, workers=workers)
-    return Renderer(RayCaster(mesh.vertices, mesh.faces), mesh.labels, shader.colours, size)
+    return Renderer(RayCaster(mesh.vertices, mesh.faces), face_labels(mesh.labels), shader.colours, size)

@@ -62,3 +62,9 @@ class RayCaster:
 def _as_rays(origins: ArrayLike, directions: ArrayLike) -> list[Floats]:
     pair = np.broadcast_arrays(np.asarray(origins), np.asarray(directions))
     return [np.array(array, dtype=np.float32, order="C").reshape(-1, 3) for array in pair]
+
+
+def interpolate(values: Floats, faces: Indices, hits: Hits) -> Floats:
+    """The (N, K) blend at each hit of (V, K) values at the vertices. That of a miss means nothing."""
+    first, second, third = (values[corner] for corner in faces[hits.face].T)
+    return np.asarray(first + hits.u[:, None] * (second - first) + hits.v[:, None] * (third - first))

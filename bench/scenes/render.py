@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from zlib import Z_RLE
 
 import numpy as np
@@ -14,6 +15,7 @@ from PIL import Image
 from bench.scenes.raycast import Floats, Hits, RayCaster
 
 Shade = Callable[[Floats, Floats, Hits, float], Floats]  # the signature of `Shader.colours`
+Label = Callable[[Floats, Floats, Hits], NDArray[np.unsignedinteger[Any]]]  # from the origin, directions and hits
 SUBPIXELS = np.array([(-0.125, -0.375), (0.375, -0.125), (0.125, 0.375), (-0.375, 0.125)], np.float32)
 
 
@@ -23,7 +25,7 @@ class View:
 
     rgb: NDArray[np.uint8]  # (S, S, 3)
     depth: Floats  # (S, S), metres along the camera's z axis
-    labels: NDArray[np.uint8]  # (S, S)
+    labels: NDArray[np.unsignedinteger[Any]]  # (S, S)
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Renderer:
     """A pinhole camera in a mesh: square pixels, principal point at the image centre."""
 
     caster: RayCaster
-    face_labels: NDArray[np.uint8]  # (F,)
+    label: Label
     shade: Shade
     size: int
     fov_degrees: float = 90
@@ -40,28 +42,42 @@ class Renderer:
         """Draw the view from a (4, 4) camera-to-world matrix with OpenCV axes: x right, y down, z forward."""
         shape = (self.size, self.size)
         centres = np.indices(shape, dtype=np.float32)[::-1].reshape(2, -1).T + 0.5
-        hits, colours = self._trace(pose, centres)
+        rays = self._rays(pose, centres)
+        hits, colours = self._trace(*rays)
         found = hits.face >= 0
         # As in a photograph, colours blend across an edge. Only edges are worth the extra rays.
         edges = np.flatnonzero(_high_contrast(colours.reshape(*shape, 3)))
         if len(edges):
-            _, extra = self._trace(pose, (centres[edges] + SUBPIXELS[:, None]).reshape(-1, 2))
+            _, extra = self._trace(*self._rays(pose, (centres[edges] + SUBPIXELS[:, None]).reshape(-1, 2)))
             colours[edges] = (colours[edges] + extra.reshape(len(SUBPIXELS), -1, 3).sum(axis=0)) / (len(SUBPIXELS) + 1)
         return View(
             rgb=(colours * 255 + 0.5).astype(np.uint8).reshape(*shape, 3),
             depth=np.where(found, hits.distance, 0).reshape(shape),
-            labels=(self.face_labels[hits.face] * found).reshape(shape),
+            labels=(self.label(*rays, hits) * found).reshape(shape),
         )
 
-    def _trace(self, pose: Floats, pixels: Floats) -> tuple[Hits, Floats]:
+    @property
+    def _half_width(self) -> float:
+        return math.tan(math.radians(self.fov_degrees) / 2)
+
+    @property
+    def _pitch(self) -> float:
+        return 2 * self._half_width / self.size
+
+    def _rays(self, pose: Floats, pixels: Floats) -> tuple[Floats, Floats]:
         right, down, forward, origin = pose[:3].T.astype(np.float32)
-        half_width = math.tan(math.radians(self.fov_degrees) / 2)
-        pitch = 2 * half_width / self.size
-        x, y = pixels.T * pitch - half_width
+        x, y = pixels.T * self._pitch - self._half_width
         # Each direction has z = 1 in the camera's frame, so distance along it is z-depth.
-        directions = np.stack([x * right[axis] + y * down[axis] + forward[axis] for axis in range(3)], axis=1)
+        return origin, np.stack([x * right[axis] + y * down[axis] + forward[axis] for axis in range(3)], axis=1)
+
+    def _trace(self, origin: Floats, directions: Floats) -> tuple[Hits, Floats]:
         hits = self.caster.first_hits(origin, directions)
-        return hits, self.shade(origin, directions, hits, pitch)
+        return hits, self.shade(origin, directions, hits, self._pitch)
+
+
+def face_labels(labels: NDArray[np.uint8]) -> Label:
+    """For a mesh with one label per face."""
+    return lambda origin, directions, hits: labels[hits.face]
 
 
 def _high_contrast(image: Floats) -> NDArray[np.bool_]:

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from bench.core.errors import Failure
 from bench.core.settings import Settings
@@ -74,6 +74,14 @@ class Dataset(Settings):
     classes_without_training_pixels: tuple[str, ...]
 
 
+class OtherScores(Settings):
+    """On another target than the run's own."""
+
+    fingerprint: str
+    frames: int
+    metrics: Metrics
+
+
 class Record(Settings):
     format: Literal[1] = 1
     id: str
@@ -92,6 +100,7 @@ class Record(Settings):
     metrics: Metrics | None
     # Entry k is the mIoU on the test frames that k more labels would leave. Empty where labels leave the test set be.
     miou_on_fewer_frames: tuple[float, ...] = ()
+    also_tested: dict[str, OtherScores] = Field(default_factory=dict)
     seconds: Seconds
     settings: dict[str, Any]
     changes: dict[str, Any]

@@ -23,6 +23,8 @@ from bench.training.objective import Objective
 from bench.training.step import Step, fastest_form
 
 CHECKPOINT_SECONDS = 30
+# On a slow disk checkpoints come less often, up to this many times, so that they take 1% of the time at most.
+MOST_CHECKPOINT_DELAY = 10
 # Reading the loss makes the host wait for a GPU, so it is read rarely. A CPU has nothing to wait for.
 GPU_STEPS_BETWEEN_READS = 100
 CURVE_POINTS = 100
@@ -57,7 +59,7 @@ def train(
         state = step.state() | (stopping.state() if stopping else {})
         started = time.monotonic() - _resume(state, job)
         take_step = fastest_form(step)
-        taken, saved_at = int(step.taken), time.monotonic()
+        taken, save_at = int(step.taken), time.monotonic() + CHECKPOINT_SECONDS
         between_reads = GPU_STEPS_BETWEEN_READS if job.device.type == "cuda" else 1
 
         def finished() -> bool:
@@ -74,9 +76,9 @@ def train(
                     stopping.observe(taken)
                 if taken % between_reads == 0 or finished():
                     check_losses(step.history[:taken, 0], max(0, taken - between_reads), job.stage)
-                    if time.monotonic() - saved_at >= CHECKPOINT_SECONDS or finished():
-                        save_tensors(job.checkpoint, state, {"seconds": time.monotonic() - started})
-                        saved_at = time.monotonic()
+                    if (now := time.monotonic()) >= save_at:
+                        save_tensors(job.checkpoint, state, {"seconds": now - started})
+                        save_at = _next_save(now)
                 advance(1)
 
         if stopping:
@@ -90,6 +92,11 @@ def train(
         curves={name: _condense(values) for name, values in curves.items()},
         health=health,
     )
+
+
+def _next_save(started_saving: float) -> float:
+    now = time.monotonic()
+    return now + min(max(CHECKPOINT_SECONDS, 100 * (now - started_saving)), MOST_CHECKPOINT_DELAY * CHECKPOINT_SECONDS)
 
 
 def _resume(state: dict[str, Tensor], job: Job) -> float:

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 from support import walk
 
 from bench import BenchError
-from bench.data.poses import read_pose_matrices
+from bench.data.poses import Convention, read_pose_matrices, read_poses
 
 POSES = walk(8)
 
@@ -53,3 +54,37 @@ def test_a_lost_pose_keeps_its_place(workspace):
     poses = POSES.copy()
     poses[0], poses[3] = np.nan, -np.inf
     np.testing.assert_allclose(read(workspace, "\n".join(as_lines(poses))), poses, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("heading", "template", "stamps"),
+    [
+        ("", "{x} {y} {z} {a} {b} {c} {w}", None),
+        ("# timestamp tx ty tz qx qy qz qw", "{n}.5 {x} {y} {z} {a} {b} {c} {w}", "0.5"),
+        ("", "{a},{b},{c},{w},{x},{y},{z}", None),
+        ("", "rgb/{n}.png {x} {y} {z} {a} {b} {c} {w}", "rgb/0.png"),
+        (",Frame,Rot.X,Rot.Y,Rot.Z,Rot.W,speed,Pos Z,Pos Y,Pos X", "9,{n},{a},{b},{c},{w},3,{z},{y},{x}", "0"),
+    ],
+)
+@pytest.mark.parametrize("decimal_commas", [False, True])
+def test_quaternions_in_any_columns(workspace, heading, template, stamps, decimal_commas):
+    rows = np.hstack([POSES[:, :3, 3], Rotation.from_matrix(POSES[:, :3, :3]).as_quat()])
+    lines = [template.format(n=n, **dict(zip("xyzabcw", row, strict=True))) for n, row in enumerate(rows)]
+    if decimal_commas and "png" not in template:
+        lines = [line.replace(",", ";").replace(" ", ";").replace(".", ",") for line in lines]
+    (workspace / "poses.csv").write_text("\n".join([heading, *lines]))
+    poses = read_poses(workspace / "poses.csv")
+    np.testing.assert_allclose(poses.matrices(Convention()), POSES, atol=1e-9)
+    assert (poses.stamps and poses.stamps[0]) == stamps
+
+
+@pytest.mark.parametrize("shape", [(8, 4, 4), (8, 16), (8, 3, 4)])
+def test_arrays(workspace, shape):
+    np.save(workspace / "poses.npy", POSES[:, : 3 if 3 in shape else 4].reshape(shape))
+    np.testing.assert_array_equal(read_pose_matrices(workspace / "poses.npy"), POSES)
+
+
+def test_a_pickle_is_never_loaded(workspace):
+    np.save(workspace / "poses.npy", np.array([{}]), allow_pickle=True)
+    with pytest.raises(BenchError, match="Save one array of numbers"):
+        read_poses(workspace / "poses.npy")

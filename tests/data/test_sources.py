@@ -8,7 +8,7 @@ from sources import write_ade20k, write_scenenet
 from support import CARD, needs_real_data, plan_tiny, pretraining_objective, run_tiny, write_sequence
 
 import bench
-from bench.core.catalogue import load_card
+from bench.core.card import load_card
 from bench.core.progress import Reporter
 from bench.core.workspace import Workspace
 from bench.data import source as source_module

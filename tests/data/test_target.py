@@ -80,7 +80,7 @@ def test_the_working_shape_keeps_the_aspect_ratio_on_the_stride():
 
 @pytest.mark.parametrize("card", ["demo", "procedural"])
 def test_the_card_names_the_generators_classes(card):
-    from bench.core.catalogue import load_card
+    from bench.core.card import load_card
     from bench.core.workspace import Workspace
     from bench.scenes.classes import CLASS_NAMES
 

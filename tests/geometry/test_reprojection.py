@@ -4,10 +4,10 @@ import torch
 from scipy.spatial.transform import Rotation
 from support import PILLAR_ID, SHARED_DATA, look, needs_real_data, open_target, walk
 
+from bench.data.consistency import MAX_CONTRADICTION
 from bench.data.images import read_depth
-from bench.geometry.overlap import contradiction_share, covisible_counts, overlap_iou, select_pairs
+from bench.geometry.overlap import agreement_counts, candidate_pairs, overlap_iou, select_pairs
 from bench.geometry.reprojection import Views, inside, pixel_centres, read_nearest, reproject
-from bench.methods.regconsist.prepare import MAX_CONTRADICTION
 
 HEIGHT, WIDTH = 96, 128
 
@@ -21,6 +21,11 @@ def room_views(count=16):
     poses = walk(count)
     depth, ids, points = map(np.array, zip(*(look(pose, HEIGHT, WIDTH) for pose in poses), strict=True))
     return as_views(depth, poses, [0.5, 0.5 * WIDTH / HEIGHT, 0.5, 0.5]), ids, points
+
+
+def contradiction_share(views, tolerance):
+    agreeing, contradicting = agreement_counts(views, candidate_pairs(views)[::5], tolerance).sum(0)
+    return contradicting / (agreeing + contradicting)
 
 
 def carry(views, source, target):
@@ -85,12 +90,22 @@ def test_overlap_from_a_grid_matches_counting_every_pixel():
     shared = (seen + seen.T) / 2
     expected = shared / (2 * HEIGHT * WIDTH - shared)
 
-    iou = overlap_iou(torch.stack([covisible_counts(views, frame, 0.05) for frame in range(16)]))
-    np.testing.assert_allclose(iou, expected, atol=0.03)
-    wanted = {pair for pair in np.ndindex(16, 16) if 0.3 <= iou[pair] <= 0.7}
-    assert len(wanted) > 10
-    assert set(map(tuple, select_pairs(iou, 0.3, 0.7).tolist())) == wanted
-    assert all(0 < iou[one, other] < 1 for one, other in select_pairs(iou, 0, 1))
+    pairs = candidate_pairs(views)
+    iou = overlap_iou(views, pairs, 0.05)
+    np.testing.assert_allclose(iou, expected[np.triu_indices(16, 1)], atol=0.03)
+    wanted = [pair for pair, overlap in zip(pairs.tolist(), iou, strict=True) if 0.3 <= overlap <= 0.7]
+    assert len(wanted) > 5
+    assert select_pairs(pairs, iou, 0.3, 0.7).tolist() == sorted(wanted + [pair[::-1] for pair in wanted])
+
+
+def test_a_long_dense_walk_gets_few_candidates_that_still_pair_every_view():
+    poses = walk(1500)
+    views = as_views([look(pose, 24, 32)[0] for pose in poses], poses, [0.5, 2 / 3, 0.5, 0.5])
+    views.poses[7] = torch.nan
+    candidates = candidate_pairs(views)
+    assert len(candidates) <= 64 * 1500
+    chosen = select_pairs(candidates[::8], overlap_iou(views, candidates[::8], 0.05), 0.3, 0.7)
+    assert len(chosen.unique()) > 0.97 * 1500 and 7 not in candidates
 
 
 def median_error_mm(views):

@@ -7,7 +7,7 @@ from bench.scenes.apartment.generate import generate_apartment
 from bench.scenes.apartment.plan import WALL_THICKNESS, floor_plan
 from bench.scenes.classes import CLASS_NAMES
 from bench.scenes.raycast import RayCaster
-from bench.scenes.render import Renderer
+from bench.scenes.render import Renderer, face_labels
 from bench.scenes.viewgrid import ViewGrid
 
 
@@ -40,7 +40,9 @@ def test_the_tour_enters_every_room_and_no_furniture(toured):
 
 def test_every_class_is_seen_often_and_no_ray_escapes(toured):
     _, mesh, caster, poses = toured
-    renderer = Renderer(caster, mesh.labels, lambda origin, directions, hits, pitch: 0 * directions, size=32)
+    renderer = Renderer(
+        caster, face_labels(mesh.labels), lambda origin, directions, hits, pitch: 0 * directions, size=32
+    )
     counts = np.array(
         [np.bincount(renderer.render(pose).labels.ravel(), minlength=len(CLASS_NAMES) + 1) for pose in poses]
     )

@@ -5,7 +5,7 @@ from PIL import Image
 from bench.scenes.lighting import Light, Lighting
 from bench.scenes.mesh import Material, Part, assemble
 from bench.scenes.raycast import RayCaster
-from bench.scenes.render import Renderer, write_views
+from bench.scenes.render import Renderer, face_labels, write_views
 from bench.scenes.shading import Shader, TextureAtlas
 from bench.scenes.shapes import box, sheet
 
@@ -16,7 +16,7 @@ DARK = np.zeros(3)
 def renderer_of(shapes, lighting, size):
     mesh = assemble([Part(shape, GREY, index + 1) for index, shape in enumerate(shapes)])
     shader = Shader(mesh, lighting, np.random.default_rng(0), samples=20, workers=1)
-    return Renderer(RayCaster(mesh.vertices, mesh.faces), mesh.labels, shader.colours, size)
+    return Renderer(RayCaster(mesh.vertices, mesh.faces), face_labels(mesh.labels), shader.colours, size)
 
 
 def test_written_depth_is_z_depth_in_millimetres_and_misses_are_zero(tmp_path):

@@ -42,7 +42,12 @@ def test_ours_stands_beside_the_papers_with_what_differs_and_what_lacks_data(roo
     assert shown.code == 0
     assert re.search(r"RegConsist +20% +\d+\.\d +1 +77\.3", shown.out)
     assert re.search(r"ADE20K +5% +59\.2 +lacks data", shown.out)
-    for note in ("preset is smoke, not paper", "not replica:frl_apartment_1", "are labelled, not 16", "ADEChallenge"):
+    for note in (
+        "preset is smoke, not paper",
+        "not replica-ade20k:frl_apartment_1",
+        "are labelled, not 16",
+        "ADEChallenge",
+    ):
         assert note in shown.out
     table = bench.reproduce("regconsist-table5", target="room", seeds=1, preset="smoke", settings=FAST, dry_run=True)
     assert table["ours"][4:].tolist() == bench.leaderboard()["miou"].tolist()

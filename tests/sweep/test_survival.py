@@ -116,7 +116,7 @@ def test_a_full_disk_stops_the_sweep_and_loses_nothing(room, workspace, monkeypa
         if next(left, None) is None:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    with monkeypatch.context() as full, pytest.raises(bench.BenchError, match="No space left on device. Free some"):
+    with monkeypatch.context() as full, pytest.raises(bench.BenchError, match=r"No space left on device\. Free some"):
         full.setattr(files.os, "fsync", sync_until_full)
         sweep_tiny()
     assert all(path.read_bytes() == content for path, content in before.items())
@@ -133,7 +133,7 @@ def test_a_damaged_record_is_named_and_a_damaged_cache_is_rebuilt(room, workspac
     for entry in workspace.glob("cache/*/*.safetensors"):
         content = entry.read_bytes()
         entry.write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
-    with pytest.warns(UserWarning, match=f"{damaged.name}/record.json is damaged"):
+    with pytest.warns(UserWarning, match=rf"{damaged.name}/record\.json is damaged"):
         assert sweep_tiny(counts=[3])["state"].tolist() == ["failed", "done", "done", "done"]
     shutil.rmtree(damaged)
     sweep_tiny(counts=[3])

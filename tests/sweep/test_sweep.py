@@ -9,7 +9,7 @@ from support import FAST_FLAGS, run_tiny, stored_records, sweep_tiny
 
 import bench
 from bench.methods.descriptions.regconsist import RegConsist
-from bench.runner import stages
+from bench.runner import pretrainer, stages
 from bench.store.files import load_arrays
 
 SWEEP = ["sweep", "label-fraction", "--targets", "room", "--device", "cpu", *FAST_FLAGS]
@@ -29,7 +29,8 @@ def trainings(monkeypatch):
         calls.clear()
         return counts
 
-    monkeypatch.setattr(stages, "train", counted)
+    for module in (pretrainer, stages):
+        monkeypatch.setattr(module, "train", counted)
     return since
 
 

@@ -7,8 +7,10 @@ from pydantic import Field
 from bench.core.errors import BenchError
 from bench.core.settings import Settings
 from bench.core.workspace import allocated_cores
-from bench.data.readers.base import Availability, Reader, SceneFiles
-from bench.data.readers.semantic_nerf import Camera, list_sequence
+from bench.data.camera import Camera
+from bench.data.files import SceneFiles
+from bench.data.readers.base import Availability, Reader
+from bench.data.readers.semantic_nerf import list_sequence
 from bench.store.cache import Cache
 from bench.store.keys import content_key
 

@@ -1,47 +1,24 @@
 """What every reader provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
-from bench.core.catalogue import Card, load_card
-from bench.core.errors import BenchError
+from bench.core.card import Card, load_card
+from bench.core.errors import BenchError, MissingDataset, unknown_name
 from bench.core.registry import READERS, lookup
 from bench.core.settings import Settings, validate
 from bench.core.workspace import Workspace
+from bench.data.files import SceneFiles
 from bench.data.labels import LabelTable
-from bench.data.samples import MaskSamples, Samples
+from bench.data.samples import Samples, SceneSamples
 from bench.store.cache import Cache
 
 # Complete downloads of GTA5 differ by a few dozen frames.
 WHOLE_SHARE = 0.99
 
 Options = TypeVar("Options", bound=Settings)
-
-
-@dataclass(frozen=True, kw_only=True)
-class GeometryFiles:
-    depths: list[Path]
-    units_per_metre: float
-    poses: NDArray[np.float64]  # (N, 4, 4) camera-to-world, OpenCV axes, metres
-    horizontal_fov: float  # degrees
-
-
-@dataclass(frozen=True, kw_only=True)
-class SceneFiles:
-    """One scene's frames, in the order they were recorded."""
-
-    scene: str
-    root: Path  # records name frames relative to it
-    images: list[Path]
-    masks: list[Path]
-    # Called only for methods that need geometry, so that the others run without it.
-    geometry: Callable[[], GeometryFiles]
 
 
 class Availability(NamedTuple):
@@ -53,7 +30,8 @@ class Reader(ABC):
     def __init__(self, name: str, card: Card, workspace: Workspace) -> None:
         self.name = name
         self.card = card
-        self.folder = workspace.data / name
+        self.workspace = workspace
+        self.folder = workspace.data / (card.based_on or name)
 
     @abstractmethod
     def availability(self) -> Availability:
@@ -63,10 +41,17 @@ class Reader(ABC):
         """The dataset as a target: the files of `scene`, or of the default scene if it is empty."""
         raise BenchError(f"'{self.name}' can be a labelled source but not a target. See `bench list datasets`.")
 
+    def card_of(self, files: SceneFiles) -> Card:
+        """The card, with what only the scene can tell."""
+        told = {"classes": files.classes, "expected_frames": files.expected_frames}
+        return self.card.model_copy(update={key: value for key, value in told.items() if value is not None})
+
     def samples(self, scene: str, cache: Cache, *, frames: int, size: int) -> Samples:
         """The dataset as a labelled source. A generator makes `frames` samples (0: its default) of `size` pixels."""
         files = self.open(scene, cache)
-        return MaskSamples(list(zip(files.images, files.masks, strict=True)), LabelTable(self.name, self.card))
+        official = self.card.splits.get(self.card.default_split)
+        training = [frame for part in (official.train if official else ()) for frame in files.parts.get(part, ())]
+        return SceneSamples(files, training or range(len(files.images)), LabelTable(self.name, self.card_of(files)))
 
     def source_availability(self) -> Availability:
         """Stricter than `availability`, where a target may be partial."""
@@ -81,16 +66,52 @@ class Reader(ABC):
     def judge(self, frames: int) -> Availability:
         """The availability of a source that has `frames` frames on disk."""
         if not frames:
-            return Availability(False, f"not in {self.folder}. {self.card.how_to_get}")
+            return Availability(False, f"not in {self.folder}. {self._how_to_get()}")
         if self.is_partial(frames):
             return Availability(False, f"a partial copy: {frames} of {self.card.expected_frames} frames")
         return Availability(True, f"{frames} frames")
 
-    def absent(self, layout: str) -> BenchError:
-        return BenchError(
-            f"The dataset '{self.name}' is not in {self.folder}: there is no {layout}. "
-            f"Put it there, or point BENCH_DATA at the folder that holds '{self.name}'. {self.card.how_to_get}"
+    def absent(self, layout: str, scene: str = "") -> MissingDataset:
+        dataset = f"{self.folder.name}:{scene}".rstrip(":")
+        return MissingDataset(
+            dataset,
+            f"The dataset '{dataset}' is not in {self.folder}: there is no {layout}. Put it there, or point "
+            f"BENCH_DATA at the folder that holds '{self.folder.name}'. {self._how_to_get(scene)}",
         )
+
+    def find(self, marker: str) -> Path | None:
+        """The folder that holds the pattern `marker`. Archives unpack into folders of their own, kept or not."""
+        folders = (
+            folder
+            for depth in ("", "*/", "*/*/")
+            for folder in (sorted(self.folder.glob(depth)) if depth else [self.folder])
+        )
+        return next((folder for folder in folders if folder.is_dir() and any(folder.glob(marker))), None)
+
+    def refuse_scene(self, scene: str) -> None:
+        if scene:
+            raise BenchError(f"'{self.name}' has no scenes. Write --target {self.name}.")
+
+    def choose_scene(self, asked: str, scenes: Iterable[str], cache: Cache) -> str:
+        """The scene that was asked for, or the only one on disk, or the card's default."""
+        names: Sequence[str] = sorted(scenes)
+        chosen = asked or (names[0] if len(names) == 1 else self.card.default_scene)
+        if chosen not in names:
+            if asked and asked == self.card.default_scene:
+                raise self.absent("such scene", asked)
+            if asked:
+                raise unknown_name(f"scene of {self.name}", asked, names)
+            raise BenchError(
+                f"{self.folder} holds several scenes ({', '.join(names[:12])}) and none is the card's default. "
+                f"Name one, as in --target {self.name}:{names[0]}."
+            )
+        if not asked:
+            cache.reporter.note(f"Using {self.name}:{chosen}{', the only scene on disk' * (len(names) == 1)}.")
+        return chosen
+
+    def _how_to_get(self, scene: str = "") -> str:
+        command = f"`bench data get {self.folder.name}{f':{scene}' * bool(scene)}` downloads it. "
+        return command * bool(self.card.download) + self.card.how_to_get
 
 
 def load_reader(name: str, workspace: Workspace) -> Reader:

@@ -8,24 +8,20 @@ import re
 from functools import partial
 from pathlib import Path
 
-from pydantic import Field
-
 from bench.core.errors import BenchError, unknown_name
-from bench.core.settings import Settings
+from bench.data.camera import Camera
+from bench.data.files import GeometryFiles, NoGeometry, SceneFiles
 from bench.data.images import list_images
 from bench.data.poses import read_pose_matrices
-from bench.data.readers.base import Availability, GeometryFiles, Reader, SceneFiles
+from bench.data.readers.base import Availability, Reader
 from bench.store.cache import Cache
 
 POSE_FILE = "traj_w_c.txt"
 
 
-class Camera(Settings):
-    horizontal_fov: float = Field(default=90, gt=1, lt=179)
-    depth_units_per_metre: float = Field(default=1000, gt=0)
-
-
 class SemanticNerfReader(Reader):
+    camera_options: type[Camera] = Camera
+
     def availability(self) -> Availability:
         counts = {name: len(_numbered(folder, "rgb")) for name, folder in self._sequences().items()}
         if not counts:
@@ -36,32 +32,22 @@ class SemanticNerfReader(Reader):
         return self.judge(min((len(_numbered(folder, "rgb")) for folder in self._sequences().values()), default=0))
 
     def open(self, scene: str, cache: Cache) -> SceneFiles:
-        camera = self.options(Camera)
-        sequences = self._sequences()
+        """A scene means its first sequence."""
+        camera, sequences, scene = self.options(self.camera_options), self._sequences(), scene.strip("/")
         if not sequences:
             raise self.absent("<scene>/<sequence>/rgb folder")
-        chosen = self._choose(scene.strip("/"), list(sequences))
-        if chosen != scene:
-            cache.reporter.note(f"Using {self.name}:{chosen}{', the only scene on disk' * (len(sequences) == 1)}.")
-        return list_sequence(sequences[chosen], scene=chosen, root=self.folder, camera=camera)
+        wanted = scene if "/" in scene else self.choose_scene(scene, self.scenes(), cache)
+        for name, folder in sequences.items():
+            if f"{name}/".startswith(f"{wanted}/"):
+                return list_sequence(folder, scene=name, root=self.folder, camera=camera)
+        raise unknown_name(f"scene of {self.name}", scene, sequences)
+
+    def scenes(self) -> set[str]:
+        return {sequence.partition("/")[0] for sequence in self._sequences()}
 
     def _sequences(self) -> dict[str, Path]:
         folders = [rgb.parent for pattern in ("*/rgb", "*/*/rgb", "*/*/*/rgb") for rgb in self.folder.glob(pattern)]
         return {folder.relative_to(self.folder).as_posix(): folder for folder in sorted(folders)}
-
-    def _choose(self, asked: str, sequences: list[str]) -> str:
-        """A scene means its first sequence."""
-        scenes = sorted({sequence.partition("/")[0] for sequence in sequences})
-        wanted = asked or (scenes[0] if len(scenes) == 1 else self.card.default_scene)
-        for sequence in sequences:
-            if f"{sequence}/".startswith(f"{wanted}/"):
-                return sequence
-        if asked:
-            raise unknown_name(f"scene of {self.name}", asked, sequences if "/" in asked else scenes)
-        raise BenchError(
-            f"{self.folder} holds several scenes ({', '.join(scenes)}) and none is the card's default. "
-            f"Name one, as in --target {self.name}:{scenes[0]}."
-        )
 
 
 def list_sequence(folder: Path, *, scene: str, root: Path, camera: Camera) -> SceneFiles:
@@ -78,6 +64,8 @@ def list_sequence(folder: Path, *, scene: str, root: Path, camera: Camera) -> Sc
 
 
 def _geometry(folder: Path, images: dict[int, Path], camera: Camera) -> GeometryFiles:
+    if not (folder / "depth").exists() and not (folder / POSE_FILE).exists():
+        raise NoGeometry(f"This strategy needs depth and camera poses, and {folder} has no depth or {POSE_FILE}.")
     depths = _companions(folder, "depth", images, "This strategy needs depth for every frame")
     pose_file = folder / POSE_FILE
     if not pose_file.is_file():
@@ -88,12 +76,7 @@ def _geometry(folder: Path, images: dict[int, Path], camera: Camera) -> Geometry
             f"{pose_file} holds {len(poses)} poses, but there is a frame {max(images)}. "
             "Pose i belongs to frame i, counting from 0; restore the missing lines."
         )
-    return GeometryFiles(
-        depths=depths,
-        units_per_metre=camera.depth_units_per_metre,
-        poses=poses[list(images)],
-        horizontal_fov=camera.horizontal_fov,
-    )
+    return GeometryFiles(depths=depths, poses=poses[list(images)], camera=camera)
 
 
 def _companions(folder: Path, kind: str, images: dict[int, Path], reason: str) -> list[Path]:

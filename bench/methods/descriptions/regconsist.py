@@ -12,7 +12,7 @@ Loss = Literal["pixel", "region", "pool"]
 
 
 class RegConsist(UsesRegions):
-    version = 1
+    version = 2
     implementation = "bench.methods.regconsist.prepare:build_objective"
 
     losses: tuple[Loss, ...] = Field(default=("pixel", "pool", "region"), min_length=1)

@@ -38,6 +38,11 @@ class ImageNet(Method):
     def needs(self) -> frozenset[Need]:
         return frozenset({Need.OUTSIDE_WEIGHTS})
 
+    def fetch(self, model: str) -> list[str]:
+        from bench.methods.imagenet import published_encoder
+
+        return [] if self.trains else [published_encoder(self, model)[0]]
+
     def for_model(self, model: str) -> Method:
         from bench.methods.imagenet import published_tags
 
@@ -105,6 +110,9 @@ class Checkpoint(Method):
         if not self.hub_repository and not Path(self.path).expanduser().is_file():
             return f"There is no file {self.path}. Set checkpoint.path to one, or to a hub model as OWNER/NAME."
         return ""
+
+    def fetch(self, model: str) -> list[str]:
+        return [self.hub_repository] if self.hub_repository and self.weights_file() else []
 
     def weights_file(self) -> Path:
         return _download(self.hub_repository) if self.hub_repository else Path(self.path).expanduser()

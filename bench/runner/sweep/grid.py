@@ -4,17 +4,23 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bench.core.errors import BenchError, unknown_name
 from bench.core.settings import flatten
 from bench.core.strategy import resolve_strategy
 from bench.core.workspace import Workspace
+from bench.data.splits import default_fraction
 from bench.runner.inventory import list_items
 from bench.runner.spec import RunSpec
 
+if TYPE_CHECKING:
+    from bench.runner.planner import Planner
+
 DEFAULT_STRATEGIES = ("random", "imagenet", "regconsist")
 DEFAULT_FRACTIONS = ("5%", "10%", "20%", "30%")
+# For a split that by default trains on all its few masks.
+FRACTIONS_OF_FEW = ("25%", "50%", "100%")
 DEFAULT_SEEDS = 3
 EVERY_STRATEGY = "all"
 MAX_CELLS = 100_000
@@ -42,8 +48,8 @@ class Grid:
     def takes_what_is_ready(self) -> bool:
         return list(self.strategies) == [EVERY_STRATEGY]
 
-    def specs(self, workspace: Workspace) -> list[RunSpec]:
-        fixed, labels = flatten(self.settings), self._labels()
+    def specs(self, planner: "Planner") -> list[RunSpec]:
+        workspace, fixed = planner.workspace, flatten(self.settings)
         for key in fixed.keys() & self.vary.keys():
             raise BenchError(f"{key} is both swept and set. Give it once.")
         if self.pretrain_seeds > 1 and "pretrain.seed" in {*fixed, *self.vary}:
@@ -51,23 +57,26 @@ class Grid:
         known = {name: settings_of(name, workspace) for name in self._strategies(workspace)}
         refuse_unused([*fixed, *self.vary], list(known.values()))
         seeds = seed_pairs(self.seeds, self.pretrain_seeds)
-        axes: tuple[Any, ...] = (self.targets, known, labels, seeds, *self.vary.values())
+        labels = [{"target": target, **amount} for target in self.targets for amount in self._labels(planner, target)]
+        axes: tuple[Any, ...] = (known, labels, seeds, *self.vary.values())
         if not 0 < (cells := math.prod(map(len, axes))) <= MAX_CELLS:
             raise BenchError(f"The sweep has {cells} cells. Give lists that make from 1 to {MAX_CELLS}.")
 
         specs = []
-        for target, strategy, amount, (seed, seeding), *values in product(*axes):
+        for strategy, amount, (seed, seeding), *values in product(*axes):
             settings = fixed | dict(zip(self.vary, values, strict=True)) | seeding
             own = {key: value for key, value in settings.items() if key in known[strategy]}
-            specs.append(RunSpec(strategy=strategy, target=target, seed=seed, settings=own, **amount, **self.shared))
+            specs.append(RunSpec(strategy=strategy, seed=seed, settings=own, **amount, **self.shared))
         return specs
 
-    def _labels(self) -> list[dict[str, Any]]:
+    def _labels(self, planner: "Planner", target: str) -> list[dict[str, Any]]:
         if self.fractions and self.counts:
             raise BenchError("Give either label fractions or label counts, not both.")
         if self.counts:
             return [{"label_count": count} for count in self.counts]
-        default = DEFAULT_FRACTIONS[:1] if self.vary else DEFAULT_FRACTIONS
+        layout = planner.target(target).layout
+        usual = default_fraction(self.shared.get("split") or layout.default_split, layout)
+        default = (usual,) if self.vary else DEFAULT_FRACTIONS if usual == DEFAULT_FRACTIONS[0] else FRACTIONS_OF_FEW
         return [{"label_fraction": fraction} for fraction in self.fractions or default]
 
     def _strategies(self, workspace: Workspace) -> Sequence[str]:

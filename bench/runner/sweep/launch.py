@@ -1,10 +1,10 @@
 """Carry a sweep's plan out with the executor that was asked for."""
 
 import time
-from dataclasses import replace
 from typing import Any
 
-from bench.runner.stages import Stages
+from bench.models.devices import CPU
+from bench.runner.pretrainer import Pretrainer
 from bench.runner.sweep.jobs import jobs_of
 from bench.runner.sweep.local import run_locally
 from bench.runner.sweep.plan import SweepPlan
@@ -45,7 +45,7 @@ def _submit(sweep: SweepPlan, ledger: Ledger, status: Status) -> None:
     # Compute nodes often have no network, so published weights are fetched here.
     for link in sweep.pending_pretrainings:
         if not link.steps:
-            Stages(replace(sweep.unfinished[0], pretraining=link)).weights_of(link)
+            Pretrainer(link, CPU).pretrained_weights()
 
     queued = {plan.id: ids for plan in sweep.unfinished if (ids := status.queued_jobs_of(plan.id))}
     jobs = [job for job in jobs_of(sweep) if not queued.keys() >= set(job.cells)]

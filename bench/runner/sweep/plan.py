@@ -116,7 +116,7 @@ def plan_grid(grid: Grid, execution: Execution, planner: Planner) -> SweepPlan:
         planner.plan(replace(spec, strategy="random", settings={}, device="cpu"))
         planner.note_once(f"Left out {spec.strategy} on {spec.target}: {error}")
 
-    specs = grid.specs(planner.workspace)
+    specs = grid.specs(planner)
     plans = plan_cells(specs, execution, planner, leave_out if grid.takes_what_is_ready else None)
     return sweep_of(grid.name, plans, execution, planner)
 
@@ -161,7 +161,7 @@ def _cell(plan: Plan) -> Cell:
         id=plan.id,
         strategy=plan.strategy.name,
         variant=spell(plan.strategy.changes()),
-        target=f"{plan.target.name}:{plan.target.files.scene}".rstrip(":"),
+        target=str(plan.target),
         labelled=len(plan.split.labelled),
         seed=plan.seed,
         pretraining_key=plan.pretraining.cache_key,

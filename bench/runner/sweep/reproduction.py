@@ -97,10 +97,9 @@ def _differences(experiment: Experiment, preset: str, settings: dict[str, Any]) 
 
 def _data_differences(column: Column, plan: Plan) -> list[str]:
     target, differences = plan.target, []
-    ours = f"{target.name}:{target.files.scene}".rstrip(":")
     if target.name != column.target or column.scene not in ("", target.files.scene.partition("/")[0]):
         theirs = f"{column.target}:{column.scene}".rstrip(":")
-        differences.append(f"The target is {ours}, not {theirs}, so the scores do not compare directly.")
+        differences.append(f"The target is {target}, not {theirs}, so the scores do not compare directly.")
     if column.labelled and column.labelled != len(plan.split.labelled):
         differences.append(f"{column.label}: {len(plan.split.labelled)} frames are labelled, not {column.labelled}.")
     return differences

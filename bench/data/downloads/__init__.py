@@ -1,0 +1,1 @@
+"""Download a dataset with resume and checksums, and unpack it safely."""

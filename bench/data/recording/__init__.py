@@ -1,0 +1,1 @@
+"""A user's own recording: finding its files, and reading them as people really save them."""
