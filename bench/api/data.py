@@ -3,12 +3,15 @@
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bench.api.common import Names, PathLike, reporter
 from bench.core.errors import BenchError
 from bench.core.lists import listed
 from bench.core.workspace import Workspace
+
+if TYPE_CHECKING:
+    from bench.data.target import Target
 
 
 def get_data(dataset: str, *, yes: bool = False, keep_archives: bool = False, progress: bool = False) -> Path:
@@ -53,10 +56,31 @@ def add_data(
 
 def check_data(dataset: str, *, split: str | None = None, progress: bool = False) -> dict[str, Any]:
     """What `bench data check --json` prints. Geometry that is wrong throughout is under `geometry.error`."""
-    from bench.data.target import open_target
     from bench.runner.inspection import inspect
+
+    target = _open(dataset, progress)
+    return inspect(target, Workspace.current().results / "checks" / f"{_file_name(target)}.png", split)
+
+
+def suggest(
+    target: str, n: int, *, out: PathLike | None = None, run: str | None = None, progress: bool = False
+) -> dict[str, Any]:
+    """Pick `n` frames to label next and write them for CVAT. Returns what `bench suggest --json` prints."""
+    from bench.runner import suggestion
+    from bench.store.results import Results
+
+    opened, results = _open(target, progress), Results(Workspace.current().results)
+    folder = Path(out) if out else results.root / "suggestions" / _file_name(opened)
+    return suggestion.suggest(opened, n, folder, run, results)
+
+
+def _open(dataset: str, progress: bool) -> "Target":
+    from bench.data.target import open_target
     from bench.store.cache import Cache
 
     workspace = Workspace.current()
-    target = open_target(dataset, workspace, Cache(workspace.cache, reporter(progress)))
-    return inspect(target, workspace.results / "checks" / (re.sub(r"[^\w.-]", "-", str(target)) + ".png"), split)
+    return open_target(dataset, workspace, Cache(workspace.cache, reporter(progress)))
+
+
+def _file_name(target: "Target") -> str:
+    return re.sub(r"[^\w.-]", "-", str(target))

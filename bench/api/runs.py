@@ -25,6 +25,8 @@ def run(
     seed: int = 0,
     split: str | None = None,
     also_test: Names = (),
+    propagate: bool = False,
+    choose: str = "random",
     settings: Mapping[str, Any] | None = None,
     device: str | None = None,
     progress: bool = False,
@@ -45,6 +47,8 @@ def run(
         label_count=label_count,
         seed=seed,
         split=split,
+        propagate=propagate,
+        choose=choose,
         also_test=listed(also_test),
         settings=settings or {},
         device=device,
@@ -76,13 +80,26 @@ def pretrain(
 
 
 def predict(
-    run: str, images: PathLike | Iterable[PathLike], out: PathLike, *, device: str | None = None, progress: bool = False
+    run: str,
+    images: PathLike | Iterable[PathLike],
+    out: PathLike,
+    *,
+    overlays: bool = False,
+    device: str | None = None,
+    progress: bool = False,
 ) -> list[Path]:
     """Write one PNG of label ids per image, with the model of the run whose id starts with `run`."""
     from bench.runner.prediction import predict_with_run
 
     inputs = [Path(images)] if isinstance(images, str | os.PathLike) else [Path(image) for image in images]
-    return predict_with_run(run, inputs, Path(out), device, Workspace.current(), reporter(progress))
+    return predict_with_run(run, inputs, Path(out), device, reporter(progress), overlays=overlays)
+
+
+def export(run: str, out: PathLike, *, images: PathLike | None = None, progress: bool = False) -> dict[str, Any]:
+    """Write the run's model as .onnx or its encoder as .safetensors, and return what `bench export --json` prints."""
+    from bench.runner.exporting import export_run
+
+    return export_run(run, Path(out), Path(images) if images else None, Workspace.current(), reporter(progress))
 
 
 def available(kind: str) -> list[dict[str, Any]]:

@@ -28,6 +28,8 @@ def sweep(
     model: str | None = None,
     split: str | None = None,
     also_test: Names = (),
+    propagate: bool = False,
+    choose: str = "random",
     settings: Mapping[str, Any] | None = None,
     dry_run: bool = False,
     progress: bool = False,
@@ -52,7 +54,14 @@ def sweep(
         pretrain_seeds=pretrain_seeds,
         vary={key: listed(values) for key, values in (vary or {}).items()},
         settings=settings or {},
-        shared={"preset": preset, "model": model, "split": split, "also_test": listed(also_test)},
+        shared={
+            "preset": preset,
+            "model": model,
+            "split": split,
+            "propagate": propagate,
+            "choose": choose,
+            "also_test": listed(also_test),
+        },
     )
     planned = plan_grid(grid, _execution(**execution), Planner(Workspace.current(), reporter(progress)))
     description = planned.describe()

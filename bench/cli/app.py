@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from bench.cli import cache, data, leaderboard, listing, predict, pretrain, reproduce, run, status, sweep
+from bench.cli import cache, data, leaderboard, listing, predict, pretrain, reproduce, run, status, suggest, sweep
 from bench.cli.output import tell
 from bench.core.errors import BenchError
 
@@ -26,6 +26,8 @@ app.command("leaderboard")(leaderboard.command)
 app.command("report")(leaderboard.report_command)
 app.command("list")(listing.command)
 app.command("predict")(predict.command)
+app.command("export")(predict.export_command)
+app.command("suggest")(suggest.command)
 app.add_typer(data.app, name="data")
 app.add_typer(cache.app, name="cache")
 

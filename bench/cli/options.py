@@ -27,6 +27,8 @@ Preset = Annotated[str | None, Option(help="Default: standard with a GPU or Slur
 Model = Annotated[str | None, Option(help="DECODER-ENCODER, or enet. See `bench list models`.")]
 SplitName = Annotated[str | None, Option(help="frames, blocks, rotate, 70-10-20, or one that the card names.")]
 AlsoTest = Annotated[list[str] | None, Option(metavar="TARGET", help="Score on this too. Classes match by name.")]
+Propagate = Annotated[bool, Option("--propagate", help="Also train on labels carried through depth and pose.")]
+Choose = Annotated[str, Option(help="How to pick the labelled frames: random or coverage.")]
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting, as in pretrain.steps=500.")
 ]

@@ -34,6 +34,8 @@ def command(
     model: options.Model = None,
     split: options.SplitName = None,
     also_test: options.AlsoTest = None,
+    propagate: options.Propagate = False,
+    choose: options.Choose = "random",
     assignments: options.Assignments = None,
     keep_models: options.KeepModels = "first",
     device: options.Device = None,
@@ -62,7 +64,14 @@ def command(
         pretrain_seeds=pretrain_seeds,
         vary={key: listed(values) for key, values in options.assigned(varied).items()},
         settings=options.assigned(assignments),
-        shared={"preset": preset, "model": model, "split": split, "also_test": listed(",".join(also_test or ()))},
+        shared={
+            "preset": preset,
+            "model": model,
+            "split": split,
+            "propagate": propagate,
+            "choose": choose,
+            "also_test": listed(",".join(also_test or ())),
+        },
     )
     execution = Execution(
         device=device,

@@ -31,6 +31,8 @@ class Method(Settings):
     implementation: ClassVar[str]
     # Whether it runs on the training loop, and so reads the `pretrain.*` settings.
     trains: ClassVar[bool] = False
+    # Without one, nothing is fine-tuned: the carried labels themselves are scored.
+    uses_network: ClassVar[bool] = True
 
     def needs(self) -> frozenset[Need]:
         return frozenset()
@@ -50,6 +52,10 @@ class Method(Settings):
     def missing(self) -> str:
         """What the user must still set before it can run, if anything."""
         return ""
+
+    def without_geometry(self) -> "Method":
+        """The form that it takes on a target that has no depth and poses."""
+        return self
 
     def for_model(self, model: str) -> "Method":
         """The form that it takes for `model`."""

@@ -14,6 +14,7 @@ METHODS = {
     "checkpoint": "bench.methods.descriptions.transfer:Checkpoint",
     "detcon": "bench.methods.descriptions.single_image:DetCon",
     "detcon-barlow": "bench.methods.descriptions.single_image:DetConBarlow",
+    "dinov2": "bench.methods.descriptions.distillation:Dinov2",
     "imagenet": "bench.methods.descriptions.transfer:ImageNet",
     "mocov2": "bench.methods.descriptions.single_image:MoCo",
     "pixpro": "bench.methods.descriptions.single_image:PixPro",
@@ -22,6 +23,7 @@ METHODS = {
     "regconsist": "bench.methods.descriptions.regconsist:RegConsist",
     "simsiam": "bench.methods.descriptions.single_image:SimSiam",
     "supervised": "bench.methods.descriptions.transfer:Supervised",
+    "warp": "bench.methods.descriptions.transfer:Warp",
 }
 
 READERS = {

@@ -43,10 +43,15 @@ class Strategy:
         earlier = self.start.changes() if self.start else {}
         return earlier | {key: value for key, value in own.items() if value != self.defaults[key]}
 
+    def without_geometry(self) -> "Strategy":
+        return replace(self, method=self.method.without_geometry(), start=self.start and self.start.without_geometry())
+
     def for_model(self) -> "Strategy":
         """Let each method take the form that the model calls for. This may import torch."""
         start = self.start.for_model() if self.start else None
         method = self.method.for_model(self.settings.model)
+        if start and not start.method.uses_network:
+            raise BenchError(f"In '{self.name}', {start.name} has no network to start from. Use --propagate instead.")
         if start and not method.trains:
             raise BenchError(
                 f"In '{self.name}', {self.recipe.method} trains nothing, so it would discard the weights before it. "

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from bench.core.errors import BenchError
 from bench.data.frames import Geometry
+from bench.data.memory import room_for_frames
 from bench.geometry.overlap import COARSE_GRID_SIDE, GRID_SIDE, agreement_counts, candidate_pairs, overlap_iou
 from bench.geometry.reprojection import Views, grid_on_pixels, read_nearest, reproject
 from bench.store.cache import Cache
@@ -34,9 +35,17 @@ SAMPLED_FRAMES = 512
 @dataclass(frozen=True)
 class CheckedViews:
     geometry: Geometry
-    device: torch.device
+    preferred_device: torch.device
     cache: Cache
     tolerance: float = TOLERANCE
+
+    @property
+    def device(self) -> torch.device:
+        return (
+            self.preferred_device
+            if self.geometry.depth.nbytes <= room_for_frames(self.preferred_device)
+            else torch.device("cpu")
+        )
 
     @cached_property
     def views(self) -> Views:

@@ -113,7 +113,9 @@ def read_colour_mask(path: Path) -> NDArray[np.int32]:
 
 def resize_nearest(values: NDArray[Any], shape: Shape) -> NDArray[Any]:
     """Take the value under each new pixel's centre."""
-    rows, columns = ((2 * np.arange(new) + 1) * old // (2 * new) for new, old in zip(shape, values.shape, strict=True))
+    rows, columns = (
+        (2 * np.arange(new) + 1) * old // (2 * new) for new, old in zip(shape, values.shape[:2], strict=True)
+    )
     return np.asarray(values[np.ix_(rows, columns)])
 
 

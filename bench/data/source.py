@@ -91,10 +91,6 @@ class Source:
             self.cache.reporter.note(f"Frames of {self.name} skipped for a mask that is void or misfits: {skipped}.")
         return usable
 
-    def pool_number(self, step: int) -> int:
-        """It depends on the step alone, so a resumed run loads what an unbroken one would."""
-        return step // self.steps_per_pool if len(self.usable) > self.capacity else 0
-
     def pool(self, number: int) -> tuple[NDArray[np.uint8], NDArray[np.int16]]:
         """(N, H, W, 3) images and their labels. Every pool has the same shapes."""
         count = min(self.capacity, len(self.usable))

@@ -20,6 +20,9 @@ BLOCKS, HELD_BLOCKS = 15, (2, 7, 12)
 # Of a block's length, on each side of it.
 GAP_SHARE = 0.2
 
+# From the pool in a random order, and the frames that may be looked at, to the order in which to label.
+Reorder = Callable[[list[int], list[int]], list[int]]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
@@ -54,7 +57,14 @@ class _Partition(NamedTuple):
     hidden: Sequence[int] = ()  # from pretraining
 
 
-def split_frames(name: str | None, layout: Layout, fraction: str | float | None, count: int | None, seed: int) -> Split:
+def split_frames(
+    name: str | None,
+    layout: Layout,
+    fraction: str | float | None,
+    count: int | None,
+    seed: int,
+    reorder: Reorder | None = None,
+) -> Split:
     """Label the first frames of a seeded order, so that a smaller subset lies within every larger one."""
     name = name or layout.default_split
     if name not in (known := [*layout.named, *SPLITS]):
@@ -67,11 +77,13 @@ def split_frames(name: str | None, layout: Layout, fraction: str | float | None,
         )
     if fraction is None and count is None:
         fraction = default_fraction(name, layout)
+    unlabelled = sorted(set(range(layout.frames)).difference(hidden))
     order = _shuffled(pool, "labels", seed)
+    order = reorder(order, unlabelled) if reorder else order
     labelled = _labelled_count(len(pool), len(pool) - (test is None), fraction, count)
     return Split(
         name=name,
-        unlabelled=sorted(set(range(layout.frames)).difference(hidden)),
+        unlabelled=unlabelled,
         labelled=sorted(order[:labelled]),
         validation=sorted(validation),
         test=sorted(order[labelled:] if test is None else test),

@@ -1,5 +1,6 @@
 """Supervised training on labelled frames."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +17,7 @@ from bench.evaluation.segmenter import Segmenter, classify
 from bench.geometry.reprojection import read_nearest
 from bench.models.bilinear import upsample
 from bench.models.network import Network
-from bench.training.objective import PARTS, Objective
+from bench.training.objective import PARTS, Compile, Objective
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,17 +53,32 @@ class SegmentationObjective(Objective):
         self.recipe = recipe
         self.view = RECIPES[recipe.augmentation].first
         weights = class_pixels.clip(min=1).astype(np.float32) ** -recipe.class_weight_power
-        self.hold(labels=labels, class_weights=weights)
+        self.hold_per_frame(labels=labels)
+        self.hold(class_weights=weights)
 
     def forward(self) -> dict[str, Tensor]:
-        side = self.recipe.side
+        return self.compiled(lambda part: part)()
+
+    def compiled(self, compile: Compile) -> Callable[[], dict[str, Tensor]]:
+        """In three parts. A sweep's cells differ in their frames and classes, but share the network's compilation."""
+        draw, network, loss = compile(self._draw), compile(self.network), compile(self._loss)
+
+        def forward() -> dict[str, Tensor]:
+            images, labels = draw()
+            return {"loss": loss(network(images), labels)}
+
+        return forward
+
+    def _draw(self) -> tuple[Tensor, Tensor]:
         frames = torch.randint(len(self.images), (self.recipe.crops,), device=self.images.device)
-        view = draw_view(self.images, frames, self.view, side)
-        labels = read_nearest(self.labels, frames, view.positions).long()
-        logits = classify(self.classifier, self.network(view.images))
+        view = draw_view(self.images, frames, self.view, self.recipe.side)
+        return view.images, read_nearest(self.labels, frames, view.positions).long()
+
+    def _loss(self, features: Tensor, labels: Tensor) -> Tensor:
+        logits, side = classify(self.classifier, features), self.recipe.side
         if logits.shape[1] < side:
             logits = upsample(logits, side, side)
-        return {"loss": focal_loss(logits.flatten(0, 2), labels.flatten(), self.class_weights, self.recipe.focal_gamma)}
+        return focal_loss(logits.flatten(0, 2), labels.flatten(), self.class_weights, self.recipe.focal_gamma)
 
 
 def finetuning_objective(

@@ -13,11 +13,14 @@ COUNT_NAMES = ("correct", "true", "predicted")
 
 
 def count_pixels(truth: NDArray[Any], predicted: NDArray[Any], classes: int) -> NDArray[np.int64]:
-    """The (3, classes) diagonal, row sums and column sums of one frame's confusion matrix, void left out."""
+    """The (3, classes) diagonal, row sums and column sums of one frame's confusion matrix, void left out.
+
+    The prediction `classes` stands for any that is no class of these.
+    """
     scored = truth != VOID
     truth, predicted = truth[scored], predicted[scored]
     groups = (truth[truth == predicted], truth, predicted)
-    return np.stack([np.bincount(labels, minlength=classes) for labels in groups], dtype=np.int64)
+    return np.stack([np.bincount(labels, minlength=classes)[:classes] for labels in groups], dtype=np.int64)
 
 
 def summarise(counts: NDArray[np.int64], class_names: Sequence[str]) -> Metrics:

@@ -1,19 +1,22 @@
 """Score a model on a target's test or validation frames."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from bench.core.prefetch import prefetched
 from bench.data.crops import network_input
 from bench.data.images import open_colour
 from bench.data.target import Target
 from bench.evaluation.metrics import count_pixels, summarise
-from bench.evaluation.segmenter import Segmenter
+from bench.evaluation.segmenter import Prepared, Segmenter
 from bench.models.bilinear import upsample
-from bench.store.cache import Cache
-from bench.store.keys import bytes_key
+from bench.store.cache import SHARD_ROWS, Cache
+from bench.store.files import Arrays
+from bench.store.keys import bytes_key, content_key
 
 VALIDATION_BATCH = 8
 
@@ -22,13 +25,26 @@ def count_test_pixels(segmenter: Segmenter, target: Target, test: Sequence[int],
     """The (frames, 3, classes) counts of `count_pixels`, from the original files."""
     classes, indices = len(target.card.classes), class_indices(segmenter, target)
 
-    def count(row: int) -> NDArray[np.int64]:
-        predicted_ids = segmenter.predict(open_colour(target.files.images[test[row]]))
-        return count_pixels(target.mask(test[row]), indices[predicted_ids], classes + 1)[:, :classes]
+    def read(frame: int) -> Prepared:
+        return segmenter.prepare(open_colour(target.files.images[frame]))
+
+    def count(frames: Sequence[int]) -> Arrays:
+        both = zip(prefetched(target.mask, frames), segmenter.predict_all(prefetched(read, frames)), strict=True)
+        return {"counts": np.stack([count_pixels(truth, indices[ids], classes) for truth, ids in both])}
 
     # A GPU does not retrain bit for bit, so counts kept from an interrupted run must belong to these very weights.
     weights = bytes_key(next(segmenter.classifier.parameters()).numpy(force=True).tobytes())
-    return cache.rows("counts", (weights, target.fingerprint), test, count, "Scoring", threads=False)
+    counts = []
+    with cache.reporter.task("Scoring", len(test)) as advance:
+        for start in range(0, len(test), SHARD_ROWS):
+            frames = test[start : start + SHARD_ROWS]
+            counts.append(
+                cache.arrays("counts", content_key(weights, target.fingerprint, frames), partial(count, frames))[
+                    "counts"
+                ]
+            )
+            advance(len(frames))
+    return np.concatenate(counts)
 
 
 def class_indices(segmenter: Segmenter, target: Target) -> NDArray[np.int16]:

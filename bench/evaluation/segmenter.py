@@ -1,7 +1,9 @@
 """A network with a classifier: the fine-tuned model, its file and its predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -19,6 +21,14 @@ from bench.models.weights import load_tensors, save_tensors
 MODEL_FORMAT = 1
 # Full-size logits are made a few classes at a time, so that a large photograph does not need gigabytes.
 LOGITS_AT_ONCE = 2**25
+# One small image at a time would spend half its time fetching the weights.
+BATCH_PIXELS = {"cpu": 2**17, "cuda": 2**20}
+LONGEST_BATCH = 8
+
+
+class Prepared(NamedTuple):
+    pixels: NDArray[np.uint8]  # at the working shape
+    shape: images.Shape  # the image's own
 
 
 class Segmenter(nn.Module):
@@ -34,19 +44,33 @@ class Segmenter(nn.Module):
         """The (B, h, w, outputs) logits of (B, 3, H, W) images in [0, 1], at the model's own stride."""
         return classify(self.classifier, self.network(batch))
 
-    @torch.inference_mode()
     def predict(self, image: Image.Image) -> NDArray[np.uint16]:
-        """The dataset's own label ids, at the image's own size.
+        return next(self.predict_all([self.prepare(image)]))
 
-        Scoring and `bench predict` both come here, one image at a time, so they give the very same masks.
-        """
+    def prepare(self, image: Image.Image) -> Prepared:
+        """Threads may do this ahead."""
         shape = images.shape_of(image)
-        resized = torch.from_numpy(images.resize_colour(image, images.working_shape(shape, self.size)))
-        logits = self.eval()(network_input(resized[None].to(self.network.mean.device)))
-        if not logits.isfinite().all():
-            raise TrainingFailed("diverged", "The model's output is not finite. Lower finetune.lr and train again.")
-        ids = np.array([label for label, _ in self.classes], np.uint16)
-        return np.asarray(ids[_upsampled_argmax(logits.permute(0, 3, 1, 2), shape).numpy(force=True)])
+        return Prepared(images.resize_colour(image, images.working_shape(shape, self.size)), shape)
+
+    def predict_all(self, frames: Iterable[Prepared]) -> Iterator[NDArray[np.uint16]]:
+        """The dataset's own label ids, at each image's own size.
+
+        Scoring and `bench predict` both come here. Every batch is padded to one length, because a kernel's rounding
+        depends on it, and an image must get the very same mask whatever comes with it.
+        """
+        ids, device = np.array([label for label, _ in self.classes], np.uint16), self.network.mean.device
+        for shape, alike in groupby(frames, lambda frame: frame.pixels.shape):
+            length = max(1, min(LONGEST_BATCH, BATCH_PIXELS[device.type] // (shape[0] * shape[1])))
+            while batch := list(islice(alike, length)):
+                pixels = np.stack([frame.pixels for frame in batch] + [batch[0].pixels] * (length - len(batch)))
+                with torch.inference_mode():
+                    logits = self.eval()(network_input(torch.from_numpy(pixels).to(device))).permute(0, 3, 1, 2)
+                if not logits.isfinite().all():
+                    raise TrainingFailed(
+                        "diverged", "The model's output is not finite. Lower finetune.lr and train again."
+                    )
+                for own, frame in zip(logits.split(1), batch, strict=False):
+                    yield ids[_upsampled_argmax(own, frame.shape).numpy(force=True)]
 
     def save(self, path: Path) -> None:
         details = {"format": MODEL_FORMAT, "model": self.network.model, "size": self.size, "classes": self.classes}

@@ -26,7 +26,7 @@ class DetConObjective(TwoViewObjective):
         super().__init__(context)
         self.method = method
         self.cells = self.cells_per_side()
-        self.hold(regions=find_regions(method, context))
+        self.hold_per_frame(regions=find_regions(method, context))
         self.region_count = int(self.regions.max()) + 1
         self.projector = BYOLProjectionHead(self.network.encoder_channels)
         self.predictor = BYOLPredictionHead()

@@ -22,7 +22,7 @@ class DetConBarlowObjective(TwoViewObjective):
     def __init__(self, method: DetConBarlow, context: MethodContext) -> None:
         super().__init__(context, trained_parts=PARTS)
         self.redundancy_weight = method.redundancy_weight
-        self.hold(regions=find_regions(method, context))
+        self.hold_per_frame(regions=find_regions(method, context))
         self.region_count = int(self.regions.max()) + 1
 
     def forward(self) -> dict[str, Tensor]:

@@ -1,5 +1,7 @@
 """An encoder trained to classify ImageNet-1K, from timm's pages on the Hugging Face hub."""
 
+from typing import Any
+
 import timm
 from torch import nn
 
@@ -27,8 +29,12 @@ def published_encoder(method: ImageNet, model: str) -> tuple[str, nn.Module]:
         raise BenchError(
             f"timm has no ImageNet-1K weights named {name}. Choose with --set imagenet.tag=TAG from: {', '.join(tags)}."
         )
+    return name, published_model(name, features_only=True)
+
+
+def published_model(name: str, **options: Any) -> nn.Module:
     try:
-        return name, timm.create_model(name, pretrained=True, features_only=True)
+        return timm.create_model(name, pretrained=True, **options)
     except Exception as error:  # the hub's client raises many kinds, and they differ between its releases
         raise BenchError(
             f"Cannot fetch timm/{name} from the Hugging Face hub: {error} "

@@ -53,7 +53,7 @@ class MoCoObjective(TwoViewObjective):
         """MoCo's loss, and the spread of its queries."""
         queries = self.through(self.heads["image"], maps.mean((1, 2)))
         keys = self.through(self.teacher.heads.get_submodule("image"), teacher_maps.mean((1, 2)))
-        return self.queue(queries, keys, frames, self.temperature), feature_spread(queries)
+        return self.queue(queries, keys, self.frame_numbers[frames], self.temperature), feature_spread(queries)
 
 
 def norm_groups(batch: int, most: int) -> int:

@@ -12,23 +12,17 @@ from bench.evaluation.finetune import SegmentationObjective, SegmentationRecipe
 from bench.methods.context import MethodContext
 from bench.methods.descriptions.transfer import ImageNetClassifier, Supervised
 from bench.training.objective import Objective
+from bench.training.pools import Pool, PoolFeed
 
 
-class Streaming(Objective):
-    """Swaps the source's pools into `images` and `labels`."""
+def _feed_of(source: Source) -> PoolFeed | None:
+    def load(number: int) -> Pool:
+        return dict(zip(("images", "labels"), map(torch.from_numpy, source.pool(number)), strict=True))
 
-    source: Source
-    labels: Tensor
-    loaded_pool = 0
-
-    def refill(self, step: int) -> None:
-        if (wanted := self.source.pool_number(step)) != self.loaded_pool:
-            for held, fresh in zip((self.images, self.labels), self.source.pool(wanted), strict=True):
-                held.copy_(torch.from_numpy(fresh))
-            self.loaded_pool = wanted
+    return PoolFeed(load, source.steps_per_pool, held=0) if len(source.usable) > source.capacity else None
 
 
-class SourceSegmentation(SegmentationObjective, Streaming):
+class SourceSegmentation(SegmentationObjective):
     """The whole network learns the source's own classes. Its classifier is then dropped."""
 
     def __init__(self, method: Supervised, context: MethodContext) -> None:
@@ -46,14 +40,16 @@ class SourceSegmentation(SegmentationObjective, Streaming):
         )
         classifier = context.network.new_classifier(source.samples.classes, settings.seed)
         super().__init__(context.network, classifier, images, labels, source.class_pixels.sum(0, dtype="int64"), recipe)
-        self.source = source
+        self.feed = _feed_of(source)
 
 
-class ClassificationObjective(Streaming):
+class ClassificationObjective(Objective):
     """The encoder, an average over its map and one linear layer learn to classify whole images."""
 
     logged = ("loss", "accuracy")
     min_rank = 0
+
+    labels: Tensor
 
     def __init__(self, method: ImageNetClassifier, context: MethodContext) -> None:
         source = context.source
@@ -62,8 +58,8 @@ class ClassificationObjective(Streaming):
         if labels.ndim > 1:
             raise BenchError(f"'{source.name}' has masks, not one class per image. Use it as supervised.source.")
         super().__init__(context.network, images, trained_parts=("encoder",))
-        self.hold(labels=labels)
-        self.source = source
+        self.hold_per_frame(labels=labels)
+        self.feed = _feed_of(source)
         self.settings = context.settings
         self.classifier = nn.Linear(context.network.encoder_channels, source.samples.classes)
 

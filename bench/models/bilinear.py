@@ -45,8 +45,12 @@ def sample_pixels(maps: Tensor, taps: Taps, pixels: Tensor) -> Tensor:
     _, rows, columns, channels = maps.shape
     image, pixel = pixels // len(taps.cells), pixels % len(taps.cells)
     cells = taps.cells[pixel] + (image * rows * columns)[:, None]
-    corners = maps.reshape(-1, channels).index_select(0, cells.flatten()).view(-1, 4, channels)
-    return (corners * taps.weights[pixel][:, :, None]).sum(1)
+    flat, weights = maps.reshape(-1, channels), taps.weights[pixel]
+    # Corner by corner, because all four at once overflow a CPU's cache.
+    values = flat.index_select(0, cells[:, 0]) * weights[:, :1]
+    for corner in range(1, 4):
+        values = torch.addcmul(values, flat.index_select(0, cells[:, corner]), weights[:, corner, None])
+    return values
 
 
 def pool_regions(maps: Tensor, taps: Taps, ids: Tensor, regions: int) -> Tensor:

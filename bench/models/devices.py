@@ -2,14 +2,17 @@
 
 import ctypes
 import platform
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 import torch
 
 from bench.core.errors import BenchError
 
 CPU = torch.device("cpu")
+OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|ALLOC_FAILED")
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -30,6 +33,24 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def can_compile(device: torch.device) -> bool:
+    """Triton needs a Volta card or newer, and is absent from some builds of torch."""
+    return torch.cuda.get_device_capability(device)[0] >= 7 and find_spec("triton") is not None
+
+
+@contextmanager
+def advising_on_memory(settings: str) -> Iterator[None]:
+    """No setting is ever changed for the user, since the scores would silently change with it."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if not isinstance(error, MemoryError | torch.OutOfMemoryError) and not OUT_OF_MEMORY.search(str(error)):
+            raise
+        raise BenchError(
+            f"Memory ran out. Lower {settings} with --set, or use a smaller --model or fewer --workers."
+        ) from None
 
 
 def device_name(device: torch.device) -> str:

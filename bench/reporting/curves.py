@@ -76,7 +76,7 @@ def series_of(tables: Iterable[Table]) -> list[Series]:
     def identity(table: Table) -> str:
         record = table.example
         recipe = {key: value for key, value in record.settings.items() if is_shared(key)}
-        data = (table.target, table.scene, record.dataset.fingerprint, table.split)
+        data = (table.target, table.scene, record.dataset.fingerprint, table.split, table.propagate, table.choose)
         other = table.tested_on and record.also_tested[table.tested_on].fingerprint
         return content_key(record.protocol_version, data, other, table.preset, recipe)
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
+from operator import attrgetter
 from typing import Any, Self
 
 from bench.core.errors import BenchError, unknown_name
@@ -71,18 +72,8 @@ def build_tables(records: Iterable[Record], selection: Selection | None = None) 
     if tables and not kept:
         present = sorted({f"{table.target} with {table.labelled} labels ({table.model})" for table in tables})
         raise BenchError(f"No table passes these filters. There are tables of: {'; '.join(present[:12])}.")
-    return sorted(
-        kept,
-        key=lambda table: (
-            table.target,
-            table.scene,
-            table.preset,
-            table.model,
-            table.changes,
-            table.tested_on,
-            table.labelled,
-        ),
-    )
+    order = attrgetter("target", "scene", "preset", "model", "changes", "split", "propagate", "choose", "tested_on")
+    return sorted(kept, key=lambda table: (order(table), table.labelled))
 
 
 def flat_rows(tables: Iterable[Table]) -> list[dict[str, Any]]:

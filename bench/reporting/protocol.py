@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from bench.reporting.curves import Series
-from bench.reporting.sheets import target_name
+from bench.reporting.sheets import departures, target_name
 from bench.store.record import Record
 
 OPTIMISERS = {"adam": "Adam", "adamw": "AdamW", "lars": "LARS", "sgd": "SGD"}
@@ -28,6 +28,7 @@ def protocol_paragraph(series: Series) -> str:
         f"We labelled {_words(str(each.labelled) for each in series.tables)} frames and scored "
         f"{_words(str(each.test_frames) for each in series.tables)} "
         + (f"frames of {table.tested_on}, which no stage of training saw." if table.tested_on else "others."),
+        *departures(table),
         "For each seed, every strategy had the same labelled and test frames.",
         f"The {part} was fine-tuned at {settings['size']} px for {'up to ' * bool(table.validation)}{tuning['steps']} "
         f"steps of {tuning['batch']} crops, with {OPTIMISERS[tuning['optimiser']]} (learning rate {tuning['lr']:g}, "

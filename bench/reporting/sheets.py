@@ -46,17 +46,18 @@ def leaderboard_sheet(table: Table) -> Sheet:
         titles=titles(table),
         headings=list(cells),
         rows=[[cell or "-" for cell in row] for row in zip(*cells.values(), strict=True)],
-        notes=[what_varied(table), _reading(table)],
+        notes=[what_varied(table), _reading(table), *departures(table)],
     )
 
 
 def titles(table: Table) -> list[str]:
     partial = f" (a partial copy: {table.expected_frames} expected)" if table.frames < table.expected_frames else ""
     validated = f" and {table.validation} more for validation" if table.validation else ""
+    beyond = ", labels propagated" * table.propagate + f", frames chosen by {table.choose}" * (table.choose != "random")
     elsewhere = f", scored on {table.test_frames} frames of {table.tested_on}" if table.tested_on else ""
     return [
         f"{target_name(table)}, {table.labelled} of {table.frames} frames labelled{validated}{partial}{elsewhere}",
-        f"{table.model}, preset {table.preset}, split {table.split} {table.changes}".strip(),
+        f"{table.model}, preset {table.preset}, split {table.split}{beyond} {table.changes}".strip(),
     ]
 
 
@@ -75,6 +76,18 @@ def what_varied(table: Table) -> str:
     if any(len(row.pretraining_seeds) > 1 for row in table.rows):
         return f"{varied}. Where n is AxB, each of A seeds starts from B pretrainings; elsewhere from one."
     return f"{varied}, not the pretraining."
+
+
+def departures(table: Table) -> list[str]:
+    """What sets the table apart from the papers' protocol."""
+    on_test = not table.tested_on and any(record.trained_on_test_images for row in table.rows for record in row.records)
+    said = {
+        "The labelled frames were chosen to cover the scene, without reading any label.": table.choose != "random",
+        "Labels were carried into other frames through depth and pose.": table.propagate,
+        "The networks were fine-tuned on the test images, with carried labels.": on_test,
+        "This is not the papers' protocol.": table.propagate or table.choose != "random",
+    }
+    return [" ".join(sentence for sentence, holds in said.items() if holds)] * any(said.values())
 
 
 def _reading(table: Table) -> str:

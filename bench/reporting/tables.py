@@ -63,6 +63,8 @@ class Table:
     labelled: int
     validation: int
     split: str
+    propagate: bool
+    choose: str
     preset: str
     model: str
     changes: str
@@ -114,6 +116,8 @@ def build_table(records: list[Record], baseline: str, tested_on: str = "") -> Ta
         labelled=len(first.labelled_frames),
         validation=len(first.validation_frames),
         split=first.split,
+        propagate=first.propagate,
+        choose=first.choose,
         preset=first.preset,
         model=first.settings["model"],
         changes=spell({key: value for key, value in first.changes.items() if is_shared(key) and key != "model"}),

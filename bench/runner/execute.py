@@ -13,9 +13,10 @@ from bench.core.errors import TrainingFailed
 from bench.core.method import Need
 from bench.core.workspace import DISTRIBUTION
 from bench.evaluation.metrics import COUNT_NAMES, miou_as_frames_leave, summarise
-from bench.models.devices import describe_hardware
+from bench.models.devices import advising_on_memory, describe_hardware
 from bench.runner.plan import VERSION, Plan
 from bench.runner.stages import Stages
+from bench.store.cache import Cache
 from bench.store.files import save_arrays
 from bench.store.record import Dataset, Pretraining, Record, Seconds
 
@@ -41,14 +42,8 @@ def execute(plan: Plan, *, keep_model: bool = True) -> Record:
         stages = Stages(plan)
         outcome: dict[str, Any]
         try:
-            segmenter = stages.fine_tuned_model(unfinished)
-            outcome = {"status": "ok", **_store_scores(plan, stages.test_counts(segmenter, unfinished))}
-            outcome["also_tested"] = {
-                str(other.target): stages.other_scores(segmenter, other, unfinished) for other in plan.other_tests
-            }
-            if keep_model:
-                segmenter.save(plan.results.model_path(plan.id))
-                save_arrays(plan.cache.path("finetunings", plan.finetuning_key), {}, {"run": plan.id})
+            with advising_on_memory("size"):
+                outcome = {"status": "ok", **_train_and_score(plan, stages, unfinished, keep_model)}
         except TrainingFailed as failure:
             outcome = {"status": failure.status, "failure": str(failure), "metrics": None}
         plan.target.check_unchanged()
@@ -64,6 +59,18 @@ def raise_if_failed(record: Record) -> None:
         raise TrainingFailed(record.status, f"{stage} {record.status} in run {record.id}. {record.failure}")
 
 
+def _train_and_score(plan: Plan, stages: Stages, unfinished: Cache, keep_model: bool) -> dict[str, Any]:
+    if not plan.strategy.method.uses_network:
+        return _store_scores(plan, stages.warp_counts())
+    segmenter = stages.fine_tuned_model(unfinished)
+    scores = _store_scores(plan, stages.test_counts(segmenter, unfinished))
+    others = {str(other.target): stages.other_scores(segmenter, other, unfinished) for other in plan.other_tests}
+    if keep_model:
+        segmenter.save(plan.results.model_path(plan.id))
+        save_arrays(plan.cache.path("finetunings", plan.finetuning_key), {}, {"run": plan.id})
+    return scores | {"also_tested": others}
+
+
 def _store_scores(plan: Plan, counts: NDArray[np.int64]) -> dict[str, Any]:
     """Save the per-frame counts, and return the record's fields that follow from them."""
     class_names = plan.target.card.class_names
@@ -75,6 +82,7 @@ def _store_scores(plan: Plan, counts: NDArray[np.int64]) -> dict[str, Any]:
 
 def _record(plan: Plan, stages: Stages, outcome: dict[str, Any]) -> Record:
     seconds = stages.seconds | ({} if plan.cache.built_something else {"prepare": 0})
+    sees_test_images = not set(plan.split.unlabelled).isdisjoint(plan.split.test)
     return Record(
         id=plan.id,
         **outcome,
@@ -84,14 +92,18 @@ def _record(plan: Plan, stages: Stages, outcome: dict[str, Any]) -> Record:
         preset=plan.strategy.preset,
         seed=plan.seed,
         split=plan.split.name,
+        propagate=plan.spec.propagate,
+        choose=plan.spec.choose,
         comparison_key=plan.comparison_key,
         protocol_version=VERSION,
         seconds=Seconds(**{stage: round(spent, 3) for stage, spent in seconds.items()}),
         settings=plan.strategy.all_settings(),
         changes=plan.strategy.changes(),
         dataset=_dataset(plan),
-        pretraining=_pretraining(plan, stages),
+        pretraining=_pretraining(plan, stages, sees_test_images),
         finetuning=stages.finetuning,
+        trained_on_test_images=plan.spec.propagate and sees_test_images and plan.strategy.method.uses_network,
+        carried_percent=stages.carried_percent,
         versions={"python": platform.python_version()} | {name: version(name) for name in RECORDED_PACKAGES},
         hardware=describe_hardware(plan.device),
         labelled_frames=plan.target.frame_names(plan.split.labelled),
@@ -115,7 +127,7 @@ def _dataset(plan: Plan) -> Dataset:
     )
 
 
-def _pretraining(plan: Plan, stages: Stages) -> Pretraining:
+def _pretraining(plan: Plan, stages: Stages, sees_test_images: bool) -> Pretraining:
     strategy = plan.strategy
     return Pretraining(
         key=plan.pretraining.key,
@@ -123,7 +135,7 @@ def _pretraining(plan: Plan, stages: Stages) -> Pretraining:
         methods=tuple((link.recipe.method, link.method.version) for link in strategy.chain),
         seed=strategy.settings.pretrain.seed if strategy.method.trains else None,
         consumed=tuple(need.value for need in strategy.needs()),
-        saw_test_images=Need.FRAMES in strategy.needs() and not set(plan.split.unlabelled).isdisjoint(plan.split.test),
+        saw_test_images=Need.FRAMES in strategy.needs() and sees_test_images,
         reused=stages.reused_weights,
         weights=stages.provenance,
     )

@@ -39,6 +39,7 @@ def _strategies(workspace: Workspace) -> Items:
             "description": strategy.recipe.description,
             "needs": [need.value for need in strategy.needs()],
             **_readiness(strategy.method, workspace)._asdict(),
+            "uses_network": strategy.method.uses_network,
             "method": strategy.recipe.method,
             "settings": strategy.method.model_dump(mode="json"),
             "citation": strategy.recipe.citation,

@@ -7,9 +7,11 @@ from typing import Any
 import torch
 
 from bench.core.strategy import Strategy
+from bench.data import carrying
 from bench.data.splits import Split
 from bench.data.target import Target
 from bench.models.devices import describe_hardware
+from bench.runner.choosing import Chooser
 from bench.runner.other_tests import OtherTest
 from bench.runner.pretraining import PretrainingPlan
 from bench.runner.spec import RunSpec
@@ -30,6 +32,7 @@ class Plan:
     # With the preset decided, so that it means the same on any machine.
     spec: RunSpec
     split: Split
+    chooser: Chooser | None
     other_tests: tuple[OtherTest, ...]
     pretraining: PretrainingPlan
     seed: int
@@ -58,11 +61,13 @@ class Plan:
             # A card, or the parts on disk, can change what its name means.
             split.append(content_key(self.split.pool, self.split.validation, self.split.test))
         recipe = [self.strategy.preset, self.strategy.settings.model_dump(exclude={"pretrain"})]
-        return content_key(VERSION, data, split, recipe)
+        return content_key(VERSION, data, split, recipe, *self._carrying, *[self.chooser.key] if self.chooser else [])
 
     @cached_property
     def id(self) -> str:
-        others = [(str(target), target.fingerprint, frames) for target, frames in self.other_tests]
+        others: list[Any] = [(str(target), target.fingerprint, frames) for target, frames in self.other_tests]
+        if not self.strategy.method.uses_network:
+            others.append(self.target.geometry_fingerprint(self.split.test))
         return content_key(self.comparison_key, self.strategy.name, self.pretraining.key, self.seed, *others)[
             :ID_LENGTH
         ]
@@ -75,7 +80,17 @@ class Plan:
             (target.images_fingerprint(frames), target.labels_fingerprint(frames))
             for frames in (self.split.labelled, self.validation_frames)
         ]
-        return content_key(VERSION, self.pretraining.key, recipe, self.seed, read, target.card.class_names)
+        return content_key(
+            VERSION, self.pretraining.key, recipe, self.seed, read, target.card.class_names, *self._carrying
+        )
+
+    @cached_property
+    def _carrying(self) -> list[Any]:
+        """For keys: what propagation reads besides the labels, or nothing."""
+        if not self.spec.propagate:
+            return []
+        frames = self.split.unlabelled
+        return [carrying.VERSION, self.target.geometry_fingerprint(frames), self.target.images_fingerprint(frames)]
 
     @property
     def finished(self) -> bool:
@@ -90,7 +105,10 @@ class Plan:
         """An estimate, with scoring."""
         settings = self.strategy.settings
         scored = len(self.split.test) + sum(len(other.frames) for other in self.other_tests)
-        crops = settings.finetune.steps * settings.finetune.batch + SCORING_COST * scored
+        crops = (
+            self.strategy.method.uses_network * settings.finetune.steps * settings.finetune.batch
+            + SCORING_COST * scored
+        )
         return crops * seconds_per_crop(settings.model, settings.size, self.device)
 
     def estimate_seconds(self) -> float:
@@ -109,6 +127,8 @@ class Plan:
             "preset": self.strategy.preset,
             "seed": self.seed,
             "split": self.split.name,
+            "propagate": self.spec.propagate,
+            "choose": self.spec.choose,
             "finished": self.finished,
             "pretraining_key": self.pretraining.key,
             "pretraining_steps": sum(link.steps for link in self.pretraining.pending()),

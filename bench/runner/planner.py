@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 import torch
 
-from bench.core.errors import BenchError
+from bench.core.errors import BenchError, unknown_name
+from bench.core.method import Need
 from bench.core.progress import Reporter
 from bench.core.settings import MAX_SEED
 from bench.core.strategy import Strategy, resolve_strategy
@@ -18,6 +19,7 @@ from bench.data.splits import Split, split_frames
 from bench.data.target import Target, open_target
 from bench.models.devices import choose_device
 from bench.models.network import Network
+from bench.runner.choosing import Chooser
 from bench.runner.other_tests import OtherTest, other_test
 from bench.runner.plan import Plan
 from bench.runner.pretrainer import Pretrainer
@@ -25,6 +27,8 @@ from bench.runner.pretraining import PretrainingPlan
 from bench.runner.spec import RunSpec
 from bench.store.cache import Cache
 from bench.store.results import Results
+
+CHOICES = ("random", "coverage")
 
 Made = TypeVar("Made")
 
@@ -44,14 +48,10 @@ class Planner:
         if not 0 <= seed <= MAX_SEED:
             raise BenchError(f"The seed {seed} is out of range. Choose one from 0 to {MAX_SEED}.")
         spec, device = self._settled(spec)
-        strategy = self._strategy(spec)
-
+        self._strategy(spec)  # a mistake in it shows before a target is rendered or read
         target = self.target(spec.target)
-        labels = (spec.label_fraction, spec.label_count, seed)
-        split = self._once(
-            ("split", target, spec.split, labels),
-            lambda: _checked(split_frames(spec.split, target.layout, *labels), target),
-        )
+        strategy, split = self._strategy_on(target, spec), self._split(target, spec, seed)
+        spec = replace(spec, propagate=spec.propagate or not strategy.method.uses_network)
         if strategy.settings.finetune.patience and not split.validation:
             self.note_once(f"The split '{split.name}' has no validation frames, so nothing stops early. 70-10-20 has.")
 
@@ -61,13 +61,17 @@ class Planner:
         )
         pretraining.refuse_leak(target, split.test + split.validation)
         others = [
-            self._once(("other", target, name), partial(self._other_test, target, name)) for name in spec.also_test
+            self._once(("other", target, name), partial(self._other_test, target, name))
+            for name in spec.also_test
+            # Another walk has its own coordinates, so no label can be carried into it.
+            if strategy.method.uses_network
         ]
         for other in others:
             pretraining.refuse_leak(other.target, other.frames)
         return Plan(
             spec=spec,
             split=split,
+            chooser=self._chooser(target, split.unlabelled) if spec.choose != CHOICES[0] else None,
             other_tests=tuple({str(other.target): other for other in others}.values()),
             pretraining=pretraining,
             seed=seed,
@@ -83,13 +87,40 @@ class Planner:
         frames = (
             split_frames(spec.split, target.layout, None, 1, 0).unlabelled if target.annotated else range(len(target))
         )
-        return Pretrainer(PretrainingPlan(self._strategy(spec), target, list(frames), self.workspace), device)
+        return Pretrainer(
+            PretrainingPlan(self._strategy_on(target, spec), target, list(frames), self.workspace), device
+        )
 
     def target(self, name: str) -> Target:
         return self._once(("target", name), lambda: open_target(name, self.workspace, self.cache))
 
     def note_once(self, message: str) -> None:
         self._once(message, lambda: self.cache.reporter.note(message))
+
+    def _split(self, target: Target, spec: RunSpec, seed: int) -> Split:
+        def by_coverage(shuffled: list[int], visible: list[int]) -> list[int]:
+            """The seed picks the first frame, so that seeds still differ in their labels."""
+            return [shuffled[0], *self._chooser(target, visible).order(shuffled, shuffled[:1])]
+
+        if spec.choose not in CHOICES:
+            raise unknown_name("value of --choose", spec.choose, CHOICES)
+        labels, reorder = (
+            (spec.label_fraction, spec.label_count, seed),
+            None if spec.choose == CHOICES[0] else by_coverage,
+        )
+        return self._once(
+            ("split", target, spec.split, spec.choose, labels),
+            lambda: _checked(split_frames(spec.split, target.layout, *labels, reorder), target),
+        )
+
+    def _chooser(self, target: Target, frames: list[int]) -> Chooser:
+        return self._once(("chooser", target, tuple(frames)), lambda: Chooser(target, frames))
+
+    def _strategy_on(self, target: Target, spec: RunSpec) -> Strategy:
+        strategy = self._strategy(spec)
+        if Need.GEOMETRY in strategy.needs() and not target.has_geometry:
+            return self._once(("without geometry", id(strategy)), strategy.without_geometry)
+        return strategy
 
     def _other_test(self, target: Target, name: str) -> OtherTest:
         return other_test(target, self.target(name))

@@ -14,21 +14,26 @@ from bench.store.results import Results
 
 
 def predict_with_run(
-    run: str, images: Sequence[Path], out: Path, device: str | None, workspace: Workspace, reporter: Reporter
+    run: str, images: Sequence[Path], out: Path, device: str | None, reporter: Reporter, *, overlays: bool
 ) -> list[Path]:
-    results = Results(workspace.results)
-    run_id = results.find(run)
-    if (status := results.load(run_id).status) != "ok":
-        raise BenchError(f"Run {run_id} {status}, so it has no model. Choose another from `bench leaderboard`.")
+    results = Results(Workspace.current().results)
+    segmenter = load_model(results.find(run), device, results)
+    masks = plan_masks(images, out, overlays=overlays)
+    write_masks(segmenter, masks, reporter, overlays=overlays)
+    return list(masks)
+
+
+def load_model(run_id: str, device: str | None, results: Results) -> Segmenter:
+    record = results.load(run_id)
+    if record.status != "ok" or record.finetuning is None:
+        reason = "trains no network" if record.status == "ok" else record.status
+        raise BenchError(f"Run {run_id} {reason}, so it has no model. Choose another from `bench leaderboard`.")
     if not results.model_path(run_id).exists():
         raise BenchError(
             f"{results.model_path(run_id)} is missing. A sweep keeps the first seed's model only: use that run, or "
             "delete this one's folder and sweep again with --keep-models all."
         )
-    masks = plan_masks(images, out)
     try:
-        segmenter = Segmenter.load(results.model_path(run_id), choose_device(device))
+        return Segmenter.load(results.model_path(run_id), choose_device(device))
     except DamagedFile as error:
         raise BenchError(f"{error} Restore it, or delete its folder and run again.") from None
-    write_masks(segmenter, masks, reporter)
-    return list(masks)

@@ -16,5 +16,7 @@ class RunSpec:
     seed: int = 0
     split: str | None = None
     also_test: Sequence[str] = ()
+    propagate: bool = False
+    choose: str = "random"
     settings: Mapping[str, Any] = field(default_factory=dict)
     device: str | None = None

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
+from bench.data.carrying import Carrier
 from bench.data.frames import VOID
 from bench.evaluation.finetune import finetuning_objective
-from bench.evaluation.metrics import summarise
+from bench.evaluation.metrics import count_pixels, summarise
 from bench.evaluation.scoring import count_test_pixels, validation_score
 from bench.evaluation.segmenter import Segmenter
 from bench.models.network import Network
@@ -33,13 +34,30 @@ class Stages(Pretrainer):
         self.plan = plan
         self.seconds["prepare"] = plan.planning_seconds
         self.finetuning: TrainingLog | None = None
+        self.carried_percent: float | None = None
         with self.timed("prepare"):
             for target in (plan.target, *(other.target for other in plan.other_tests)):
                 target.check_unchanged()
                 target.check_images(self.settings.size)
 
     def fine_tuned_model(self, unfinished: Cache) -> Segmenter:
-        return self._earlier_model() or self._finetune(self.pretrained_weights(), unfinished)
+        if earlier := self._earlier_model():
+            return earlier
+        if self.plan.spec.propagate:
+            # Wrong geometry must be refused before pretraining, not after it.
+            self._carrier(self.plan.split.unlabelled)
+        return self._finetune(self.pretrained_weights(), unfinished)
+
+    def warp_counts(self) -> NDArray[np.int64]:
+        """The score of the carried labels alone. A pixel that none reaches is wrong."""
+        target, test, classes = self.plan.target, self.plan.split.test, len(self.plan.target.card.classes)
+        carrier, counts = self._carrier(sorted({*self.plan.split.unlabelled, *test})), []
+        with self.timed("evaluate"), target.cache.reporter.task("Scoring", len(test)) as advance:
+            for frame in test:
+                carried = carrier.labels(frame, target.native_shape)
+                counts.append(count_pixels(target.mask(frame), np.where(carried == VOID, classes, carried), classes))
+                advance(1)
+        return np.stack(counts)
 
     def start_finetuning(self, weights: Weights) -> tuple[Segmenter, Objective]:
         plan, card, labelled = self.plan, self.plan.target.card, self.plan.split.labelled
@@ -48,13 +66,31 @@ class Stages(Pretrainer):
 
         # A class that no labelled frame shows cannot be learnt, so it gets no output. It still counts in the score.
         seen = np.flatnonzero(plan.target.class_pixels[labelled].sum(0))
-        labels = plan.target.labels(labelled, self.settings.size)
+        frames, labels = self._training_labels()
         for frame in labels:
             frame[:] = np.where(frame == VOID, VOID, np.searchsorted(seen, frame))
         classes = [(card.class_ids[index], card.class_names[index]) for index in seen]
         segmenter = Segmenter(network, self.settings.size, classes, derive_seed("classifier", plan.seed))
-        images = plan.target.images(self.settings.size, labelled)
+        images = plan.target.images(self.settings.size, frames)
         return segmenter, finetuning_objective(segmenter, images, labels, self.settings.finetune)
+
+    def _carrier(self, frames: list[int]) -> Carrier:
+        with self.timed("prepare"):
+            return Carrier(self.plan.target, self.plan.split.labelled, frames, self.device)
+
+    def _training_labels(self) -> tuple[list[int], NDArray[np.int16]]:
+        target, split = self.plan.target, self.plan.split
+        if not self.plan.spec.propagate:
+            return split.labelled, target.labels(split.labelled, self.settings.size)
+        carrier = self._carrier(split.unlabelled)
+        with self.timed("prepare"):
+            labels = carrier.training_labels(self.settings.size)
+        shares = np.array([np.mean(frame != VOID) for frame in labels])
+        self.carried_percent = 100 * float(shares.mean())
+        note = f"Labels reach {self.carried_percent:.0f}% of the pixels of {len(labels)} frames."
+        target.cache.reporter.note(f"{note} {carrier.checked.left_out()}".strip())
+        reached = np.flatnonzero(shares)
+        return [split.unlabelled[place] for place in reached], labels if shares.all() else labels[reached]
 
     def _earlier_model(self) -> Segmenter | None:
         """That of a run which differs from this one only in what it was scored on, if it was kept."""
@@ -63,6 +99,7 @@ class Stages(Pretrainer):
             record = plan.results.load(load_arrays(plan.cache.path("finetunings", plan.finetuning_key))[1]["run"])
             segmenter = Segmenter.load(plan.results.model_path(record.id), plan.device)
             self.provenance, self.finetuning = record.pretraining.weights, record.finetuning
+            self.carried_percent = record.carried_percent
             return segmenter
         return None
 

@@ -93,6 +93,8 @@ class Record(Settings):
     preset: str
     seed: int
     split: str
+    propagate: bool = False
+    choose: str = "random"
     # Records rank against each other only when this is equal: same data, split, label count, model and fine-tuning.
     comparison_key: str
     # The version of the fine-tuning and scoring code, which `comparison_key` also covers.
@@ -107,6 +109,9 @@ class Record(Settings):
     dataset: Dataset
     pretraining: Pretraining
     finetuning: TrainingLog | None
+    # With `propagate`: whether fine-tuning saw test images, and the share of its pixels that had a label.
+    trained_on_test_images: bool = False
+    carried_percent: float | None = None
     versions: dict[str, str]
     hardware: dict[str, str | int]
     labelled_frames: tuple[str, ...]

@@ -11,7 +11,8 @@ from torch import Tensor
 
 from bench.core.progress import Reporter
 from bench.core.settings import TrainingSettings
-from bench.models.devices import seed_device, seeded, tuned_for_training
+from bench.data.memory import room_for_frames
+from bench.models.devices import advising_on_memory, seed_device, seeded, tuned_for_training
 from bench.models.weights import load_tensors, overwrite, save_tensors
 from bench.store.cache import Cache
 from bench.store.files import DamagedFile
@@ -20,6 +21,7 @@ from bench.store.record import TrainingLog
 from bench.training.early_stopping import EarlyStopping
 from bench.training.health import check_features, check_losses
 from bench.training.objective import Objective
+from bench.training.pools import stream_if_too_large
 from bench.training.step import Step, fastest_form
 
 CHECKPOINT_SECONDS = 30
@@ -28,6 +30,7 @@ MOST_CHECKPOINT_DELAY = 10
 # Reading the loss makes the host wait for a GPU, so it is read rarely. A CPU has nothing to wait for.
 GPU_STEPS_BETWEEN_READS = 100
 CURVE_POINTS = 100
+SIDE_SETTINGS = {"pretrain": "pretrain.crop", "finetune": "size"}
 STAGE_TITLES = {"pretrain": "Pretraining", "finetune": "Fine-tuning"}
 
 
@@ -54,7 +57,10 @@ def train(
 ) -> TrainingLog:
     """Train `objective` in place, from its checkpoint if there is one. Raises `TrainingFailed` if it goes wrong."""
     stream, steps = derive_seed(job.stage, job.seed), settings.total_steps
-    with tuned_for_training(job.device), seeded(job.device, stream):
+    sizes = f"{job.stage}.batch (now {settings.batch}) or {SIDE_SETTINGS[job.stage]}"
+    with tuned_for_training(job.device), seeded(job.device, stream), advising_on_memory(sizes):
+        if held := stream_if_too_large(objective, room_for_frames(job.device), settings.batch, stream):
+            job.reporter.note(f"The frames do not all fit on the device. They pass through it {held} at a time.")
         step = Step(objective, settings, job.device)
         state = step.state() | (stopping.state() if stopping else {})
         started = time.monotonic() - _resume(state, job)

@@ -1,5 +1,6 @@
 """What the loop trains."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -7,8 +8,11 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from bench.models.network import Network
+from bench.training.pools import PoolFeed
 
 PARTS = ("encoder", "decoder")
+
+Compile = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
 class Rate(NamedTuple):
@@ -32,6 +36,7 @@ class Objective(nn.Module):
     min_rank = 2.0
 
     images: Tensor  # (N, H, W, 3) uint8
+    frame_numbers: Tensor  # (N,) which frame each place in the pool holds
 
     def __init__(self, network: Network, images: NDArray[Any], trained_parts: tuple[str, ...] = PARTS) -> None:
         """The other parts of the network are frozen, BatchNorm statistics included."""
@@ -40,18 +45,36 @@ class Objective(nn.Module):
         self.trained_parts = trained_parts
         for part in PARTS:
             network.get_submodule(part).requires_grad_(part in trained_parts)
-        self.hold(images=images)
+        self.per_frame: list[str] = []
+        # Set where the frames are too many for the device.
+        self.feed: PoolFeed | None = None
+        self.hold_per_frame(images=images, frame_numbers=torch.arange(len(images)))
 
     def hold(self, **data: NDArray[Any] | Tensor) -> None:
         """Keep data as attributes that move to the device with the objective."""
         for name, values in data.items():
             self.register_buffer(name, torch.as_tensor(values), persistent=False)
 
+    def hold_per_frame(self, **data: NDArray[Any] | Tensor) -> None:
+        """As `hold`, for data with a row per frame. If the frames stream, these rows go with them."""
+        self.hold(**data)
+        self.per_frame += data
+
+    def pool_drawer(self, capacity: int) -> Callable[[torch.Generator], tuple[Tensor, dict[str, Tensor]]]:
+        """A function that draws `capacity` frames, and gives any other held data that goes with just those."""
+        frames = len(self.images)
+        return lambda generator: (torch.randperm(frames, generator=generator)[:capacity].sort().values, {})
+
+    def compiled(self, compile: Compile) -> Callable[[], dict[str, Tensor]]:
+        return compile(self)
+
     def forward(self) -> dict[str, Tensor]:
         raise NotImplementedError
 
     def refill(self, step: int) -> None:
-        """Called before each step, outside the graph. A source that streams overwrites its pool in place here."""
+        """Called before each step, outside the graph."""
+        if self.feed:
+            self.feed.refill(self, step)
 
     def rate_of(self, name: str, parameter: Tensor) -> Rate:
         return Rate()

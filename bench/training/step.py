@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import torch
 from torch import Tensor
 
 from bench.core.settings import TrainingSettings
+from bench.models.devices import can_compile
 from bench.models.network import Network
 from bench.models.weights import overwrite
 from bench.training.objective import Objective, Rate
@@ -15,6 +17,8 @@ from bench.training.optimisers import build_optimiser, learning_rates
 # Compiling takes a minute or two, which a shorter run does not win back.
 COMPILE_FROM_STEPS = 3000
 CAPTURE_WARMUP_STEPS = 3
+# Past its own limit of 8, torch would silently stop compiling for the rest of a sweep.
+MOST_COMPILED_FORMS = 256
 
 
 class Step:
@@ -80,20 +84,21 @@ def fastest_form(step: Step) -> Callable[[], None]:
     """On a GPU, the step as one CUDA graph, compiled first if the run is long. On a CPU, the step itself."""
     if step.device.type != "cuda":
         return step
-    if len(step.history) - int(step.taken) >= COMPILE_FROM_STEPS:
-        step.forward = torch.compile(step.objective, dynamic=False)
+    if len(step.history) - int(step.taken) >= COMPILE_FROM_STEPS and can_compile(step.device):
+        step.forward = step.objective.compiled(partial(torch.compile, dynamic=False))
 
     # Compilation, cuDNN's search and lazy allocations must be over before the capture, and leave no trace.
     start = {name: tensor.clone() for name, tensor in step.state().items()}
     stream = torch.cuda.Stream(step.device)
     stream.wait_stream(torch.cuda.current_stream(step.device))
-    with torch.cuda.stream(stream):
+    with torch.cuda.stream(stream), torch._dynamo.config.patch(recompile_limit=MOST_COMPILED_FORMS):
         for _ in range(CAPTURE_WARMUP_STEPS):
             step()
             step.restore(start)
     torch.cuda.current_stream(step.device).wait_stream(stream)
 
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph, stream=stream):
+    # A thread that loads the next pool must not spoil the capture.
+    with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
         step()
     return graph.replay

@@ -12,7 +12,7 @@ CHECKOUT = Path(__file__).parents[2]
 
 def test_a_wheel_built_from_the_sdist_runs_outside_the_checkout(room, workspace):
     source, site = workspace / "source", workspace / "site"
-    for folder in ("bench", "strategies", "datasets"):
+    for folder in ("bench", "strategies", "datasets", "experiments"):
         shutil.copytree(CHECKOUT / folder, source / folder, symlinks=True)
     for file in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(CHECKOUT / file, source)
@@ -31,3 +31,5 @@ def test_a_wheel_built_from_the_sdist_runs_outside_the_checkout(room, workspace)
     }
     record = python("-m", "bench", "run", "--strategy", "regconsist", "--target", "room", "--json", *TINY_FLAGS)
     assert json.loads(record)["status"] == "ok"
+    assert b"regconsist-table2" in python("-m", "bench", "list", "experiments")
+    assert (site / "bench/reporting/page/report.html").exists()

@@ -32,7 +32,7 @@ REQUIRED = {
     "procedural": {"supervised.frames": 4},
     "supervised": {"supervised.source": "gta5"},
 }
-CASES = {name: (name, REQUIRED.get(name, {})) for name in RECIPES} | {
+CASES = {name: (name, REQUIRED.get(name, {})) for name in RECIPES if name != "warp"} | {
     "imagenet on enet": ("imagenet", {"model": "enet"}),
     "true regions": ("regconsist", {"regconsist.regions": "labels"}),
     "chain": ("regconsist+mocov2", {}),

@@ -102,3 +102,18 @@ def test_imagenet_never_substitutes_other_weights(room):
     with pytest.raises(BenchError, match=r"imagenet\.tag=TAG from: .*ra_in1k") as error:
         pretraining_objective("imagenet", model="mobilenetv3_large_100")
     assert "in21k" not in str(error.value)
+
+
+@pytest.mark.parametrize(("side", "stride", "rate"), [(3, 1, 1), (3, 1, 2), (3, 2, 1), (1, 2, 1), (7, 2, 1)])
+def test_a_small_map_convolution_is_torchs_own(side, stride, rate):
+    from bench.models.fast_layers import SmallMapConv, use_small_map_convs
+
+    # Autocast leaves float64 alone, so the two can be compared exactly.
+    layer = torch.nn.Conv2d(4, 6, side, stride, rate * (side // 2), rate).double()
+    maps = torch.randn(2, 4, 7, 6, dtype=torch.float64)
+    expected = layer(maps)
+    use_small_map_convs(layer)
+    with torch.autocast("cpu", torch.bfloat16):
+        found = layer(maps)
+    assert isinstance(layer, SmallMapConv) and "Convolution" not in found.grad_fn.name()
+    torch.testing.assert_close(found, expected)

@@ -26,6 +26,13 @@ class Random(Method):
     implementation = "bench.methods.random:no_weights"
 
 
+class Warp(Random):
+    uses_network = False
+
+    def needs(self) -> frozenset[Need]:
+        return frozenset({Need.GEOMETRY})
+
+
 class ImageNet(Method):
     version = 1
     implementation = "bench.methods.imagenet:fetch_weights"

@@ -1,5 +1,6 @@
 """RegConsist's batch and its three losses (equation 3)."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -67,13 +68,22 @@ class RegConsistObjective(Objective):
         super().__init__(network, frames.images)
         geometry = frames.geometry
         assert geometry is not None
-        self.hold(depth=geometry.depth, poses=geometry.poses, intrinsics=geometry.intrinsics)
-        self.hold(pairs=pairs, regions=regions)
+        self.hold_per_frame(depth=geometry.depth, poses=geometry.poses, intrinsics=geometry.intrinsics, regions=regions)
+        self.hold(pairs=pairs)
         self.method = method
         self.batch = settings.batch
         self.side = settings.crop
         self.recipes = RECIPES[settings.augmentation]
         self.region_count = max(int(regions.max()) + 1, 1)
+
+    def pool_drawer(self, capacity: int) -> Callable[[torch.Generator], tuple[Tensor, dict[str, Tensor]]]:
+        """A pool holds whole pairs, side by side."""
+        pairs, local = self.pairs, torch.arange(capacity // 2 * 2).view(-1, 2)
+
+        def draw(generator: torch.Generator) -> tuple[Tensor, dict[str, Tensor]]:
+            return pairs[torch.randint(len(pairs), (len(local),), generator=generator)].flatten(), {"pairs": local}
+
+        return draw
 
     def forward(self) -> dict[str, Tensor]:
         batch = self.draw_batch()

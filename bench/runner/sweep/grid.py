@@ -80,14 +80,19 @@ class Grid:
         return [{"label_fraction": fraction} for fraction in self.fractions or default]
 
     def _strategies(self, workspace: Workspace) -> Sequence[str]:
-        if self.strategies and not self.takes_what_is_ready:
-            return self.strategies
         recipes = list_items("strategies", workspace)
-        if self.takes_what_is_ready:
-            return [recipe["name"] for recipe in recipes if recipe["ready"]]
         # A method's own setting is swept on that method.
         methods = {key.partition(".")[0] for key in self.vary}
-        return [recipe["name"] for recipe in recipes if recipe["name"] in methods] or DEFAULT_STRATEGIES
+        names = (
+            self.strategies or [recipe["name"] for recipe in recipes if recipe["name"] in methods] or DEFAULT_STRATEGIES
+        )
+        if self.takes_what_is_ready:
+            names = [recipe["name"] for recipe in recipes if recipe["ready"] and recipe["uses_network"]]
+        # Carried labels alone are strong on their own walk, and a table that hid that would flatter the networks.
+        return [
+            *names,
+            *(recipe["name"] for recipe in recipes if self.shared.get("propagate") and not recipe["uses_network"]),
+        ]
 
 
 def settings_of(strategy: str, workspace: Workspace) -> set[str]:

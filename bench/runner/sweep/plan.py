@@ -53,7 +53,10 @@ class SweepPlan:
 
     def keeps_model(self, plan: Plan) -> bool:
         first = plan.seed == 0 and (not plan.strategy.method.trains or plan.strategy.settings.pretrain.seed == 0)
-        return {"all": True, "first": first, "none": False}[self.execution.keep_models]
+        return (
+            plan.strategy.method.uses_network
+            and {"all": True, "first": first, "none": False}[self.execution.keep_models]
+        )
 
     def records(self) -> dict[str, Record]:
         """Those of its cells that are stored and whole, by id. The status of a cell names a damaged one."""
