@@ -1,6 +1,6 @@
 """Does each self-supervised method's loss fall without collapse? Prints one Markdown row per strategy.
 
-python benchmarks/loss_curves.py --target replica --preset quick
+python -m benchmarks.loss_curves --target replica --preset quick
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Count the memory that a pretraining step holds when its backward pass starts, without allocating it.
 
-    python benchmarks/paper_memory.py --preset paper
+    python -m benchmarks.paper_memory --preset paper
 
 It is a floor: a GPU also needs workspace, and compiling changes what is kept.
 """

@@ -23,11 +23,12 @@ def leaderboard(
 ) -> "pd.DataFrame":
     """One row per strategy and table. Rows are comparable only when their `comparison_key` is equal."""
     from bench.reporting.leaderboard import COLUMNS, Selection, flat_rows
-    from bench.runner.publishing import load_tables
+    from bench.runner.publishing import load_tables, without_cycle_search
 
     selection = Selection.of(baseline, target=target, model=model, preset=preset, fraction=fraction, count=count)
-    tables = load_tables(selection, Workspace.current(), WarningReporter())
-    return frame(flat_rows(tables), COLUMNS).astype({"rank": "Int64"})
+    with without_cycle_search():
+        rows = flat_rows(load_tables(selection, Workspace.current(), WarningReporter()))
+    return frame(rows, COLUMNS).astype({"rank": "Int64"})
 
 
 def report(

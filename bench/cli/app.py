@@ -1,5 +1,6 @@
 """The `bench` command. Commands import what they need when they run, so that help and tables do not wait for torch."""
 
+import io
 import sys
 
 import typer
@@ -33,6 +34,8 @@ app.add_typer(cache.app, name="cache")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="bench")
     except (BenchError, OSError) as error:

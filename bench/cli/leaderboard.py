@@ -31,14 +31,19 @@ def command(
     """Rank the stored runs by mIoU, with intervals and ties. Only comparable runs share a table."""
     from bench.reporting.leaderboard import COLUMNS, Selection, flat_rows
     from bench.reporting.sheets import leaderboard_sheet
-    from bench.runner.publishing import load_tables
+    from bench.reporting.tables import Table
+    from bench.runner.publishing import load_tables, without_cycle_search
 
     workspace, output_format = Workspace.current(), options.Format.JSON if as_json else output_format
     selection = Selection.of(baseline, target=target, model=model, preset=preset, fraction=fraction, count=count)
-    tables = load_tables(selection, workspace, TerminalReporter())
-    print_as(output_format, lambda: map(leaderboard_sheet, tables), COLUMNS, flat_rows(tables))
-    if not tables and output_format is options.Format.TABLE:
-        print_line(f"No runs in {workspace.results} yet. Try `bench sweep label-fraction`, or `bench run`.")
+
+    def show(tables: list[Table]) -> None:
+        print_as(output_format, lambda: map(leaderboard_sheet, tables), COLUMNS, flat_rows(tables))
+        if not tables and output_format is options.Format.TABLE:
+            print_line(f"No runs in {workspace.results} yet. Try `bench sweep label-fraction`, or `bench run`.")
+
+    with without_cycle_search():
+        show(load_tables(selection, workspace, TerminalReporter()))
 
 
 def report_command(

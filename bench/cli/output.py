@@ -71,7 +71,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, nu
         return space + cell if heading in numeric else cell + space
 
     lines = [GAP.join(map(padded, row, widths, headings)).rstrip() for row in cells]
-    sys.stdout.write("\n".join([lines[0], "─" * total, *lines[1:], ""]))
+    sys.stdout.write("\n".join([lines[0], "-" * total, *lines[1:], ""]))
 
 
 def _print_folded(cells: list[list[str]], numeric: Sequence[str], terminal: Console) -> None:

@@ -1,7 +1,9 @@
 """A table of numbers, from text with any common separator."""
 
+import csv
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,14 +16,14 @@ from bench.data.text_files import read_text
 
 # A spreadsheet's #N/A or #REF! is no comment: dropping its line would shift every later row.
 COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")
-FIELD = re.compile(r"[^\s,;|\"'\[\]()]+")
+FIELD = re.compile(r"[^\s,;|\"'\[\]]+")
 DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
 
 
 @dataclass(frozen=True)
 class NumberTable:
     path: Path
-    heading: list[str]
+    heading: list[str]  # of the wanted columns, if it named them
     lines: list[int]
     rows: list[list[str]]
     names: list[str] | None  # if every row holds the name of an image
@@ -40,16 +42,19 @@ class NumberTable:
         return [row[column] for row in self.rows]
 
 
-def read_numbers(path: Path) -> NumberTable:
-    """Blank lines, # comments and whatever stands above the first numbers are skipped."""
-    above: list[list[str]] = []
+def read_numbers(path: Path, wanted: Callable[[list[str]], list[int]] = lambda heading: []) -> NumberTable:
+    """Blank lines, # comments and whatever stands above the first numbers are skipped.
+
+    Given the cells of such a line, `wanted` may name the columns to read. The others can then hold anything.
+    """
     rows: list[list[str]] = []
-    lines, names = [], []
+    columns: list[int] = []
+    lines, names, heading, separator = [], [], [], None
     for number, line in enumerate(read_text(path).replace("\N{MINUS SIGN}", "-").splitlines(), start=1):
-        content = COMMENT.sub("", line)
-        # Where something else separates the fields, a comma is a decimal one.
-        if re.search(r";|\t|\",\"", content.strip()) and "." not in content:
-            content = DECIMAL_COMMA.sub(".", content)
+        content = _with_decimal_points(COMMENT.sub("", line))
+        if columns and FIELD.search(content):
+            cells = _cells(content, separator)
+            content = _with_decimal_points(";".join(cell for at in columns for cell in cells[at : at + 1]))
         fields = FIELD.findall(content)
         named = [field for field in fields if field.lower().endswith(IMAGE_SUFFIXES)]
         fields = [field for field in fields if field not in named]
@@ -57,17 +62,32 @@ def read_numbers(path: Path) -> NumberTable:
             numbers = list(map(float, fields))
         except ValueError as error:
             # Skipping a first row with a typo as if it were a heading would pair every frame with the wrong row.
-            if rows or sum(bool(re.fullmatch(r"[-+.\deE]+", field)) for field in fields) > max(2, len(fields) / 2):
+            if (
+                rows
+                or columns
+                or sum(bool(re.fullmatch(r"[-+.\deE]+", field)) for field in fields) > max(2, len(fields) / 2)
+            ):
                 raise BenchError(f"{path}, line {number}: {error}. Leave only numbers on it.") from None
             numbers = []
         if numbers:
             lines.append(number)
             rows.append(fields)
             names += named[:1]
-        elif not rows:
-            separated = re.split(
-                r"[,;|\t]" if re.search(r"[,;|\t]", line) else r"\s+", line.strip().lstrip("#").strip()
-            )
-            above.append(separated)
-    heading = next((each for each in reversed(above) if rows and len(each) == len(rows[0])), [])
+        elif not rows and not columns:
+            separator = next((mark for mark in ";\t|," if mark in line), None)
+            cells = _cells(line.lstrip("# "), separator)
+            columns = wanted(cells)
+            heading = [cells[column] for column in columns]
     return NumberTable(path, heading, lines, rows, names if rows and len(names) == len(rows) else None)
+
+
+def _cells(line: str, separator: str | None) -> list[str]:
+    # A heading in a comment may be written with other separators than the rows below it.
+    if separator is None or separator not in line:
+        return FIELD.findall(line)
+    return next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
+
+
+def _with_decimal_points(line: str) -> str:
+    """Where something else separates the fields, a comma is a decimal one."""
+    return DECIMAL_COMMA.sub(".", line) if re.search(r";|\t|\",\"", line.strip()) and "." not in line else line

@@ -18,7 +18,7 @@ RIGID_TOLERANCE = 0.01
 QUATERNION_POSE, SHORT_MATRIX, MATRIX = WIDTHS = (7, 12, 16)
 # Each column is an OpenCV axis (right, down, forward) in the other convention's own axes.
 AXES = {"opencv": np.eye(3), "opengl": np.diag([1, -1, -1]), "ros": np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])}
-POSITION_COLUMN = re.compile(r"(.*(pos|position|translation)|[tp])?([xyz])m?")
+POSITION_COLUMN = re.compile(r"(.*(pos|position|translation)|[tp])?([xyz])")
 QUATERNION_COLUMN = re.compile(r"(.*(quat|quaternion|orientation|rot|rotation)|[qro])([wxyz])|w")
 STAMP_COLUMNS = ("timestamp", "stamp", "time", "frame", "image", "file", "name", "index", "id")
 
@@ -71,15 +71,15 @@ def read_pose_matrices(path: Path) -> NDArray[np.float64]:
 
 def read_poses(path: Path) -> StoredPoses:
     """After an optional stamp: 16 or 12 numbers row by row, or a position and a quaternion in either order."""
-    table = _array_table(path) if path.suffix.lower() == ".npy" else read_numbers(path)
+    table = _array_table(path) if path.suffix.lower() == ".npy" else read_numbers(path, _named_columns)
     if not table.rows:
         raise BenchError(f"{path} holds no poses. Write one 4x4 matrix, 16 numbers, to a line.")
-    values, lines, stamps, order = table.array(), table.lines, table.names, ""
+    values, lines, stamps = table.array(), table.lines, table.names
+    order = "".join(_letters(name)[-1] for name in table.heading[-4:])
+    if table.heading and values.shape[1] + bool(stamps) != len(table.heading):
+        raise BenchError(f"{path}, line {lines[0]}: one of {', '.join(table.heading)} is empty. Fill it in.")
     if values.shape[1] == 4 and (len(values) % 4 == 0 or len(values) == 3):
         values, lines = values.reshape(-(-len(values) // 4), -1), lines[::4]
-    elif named := _named_columns(table):
-        columns, order, stamp = named
-        values, stamps = values[:, columns], stamps or (None if stamp is None else table.texts(stamp))
     elif values.shape[1] - 1 in WIDTHS:
         values, stamps = values[:, 1:], stamps or table.texts(0)
     if values.shape[1] not in WIDTHS:
@@ -97,18 +97,23 @@ def _array_table(path: Path) -> NumberTable:
     return NumberTable(path, [], list(range(1, len(rows) + 1)), [list(map(repr, row)) for row in rows.tolist()], None)
 
 
-def _named_columns(table: NumberTable) -> tuple[list[int], str, int | None] | None:
-    """The seven columns of a pose, its quaternion's order and its stamp's column, if the heading names them."""
-    names = [re.sub(r"[^a-z]", "", name.lower()) for name in table.heading]
+def _named_columns(heading: list[str]) -> list[int]:
+    """Those of a stamp if there is one, the position and the quaternion, if the heading names all seven."""
+    names = [_letters(name) for name in heading]
     position = {
         match[3]: at for at, name in reversed(list(enumerate(names))) if (match := POSITION_COLUMN.fullmatch(name))
     }
     parts = {name[-1]: at for at, name in enumerate(names) if QUATERNION_COLUMN.fullmatch(name)}
-    if len(names) != len(table.rows[0]) or len(position) < 3 or len(parts) < 4:
-        return None
+    if len(position) < 3 or len(parts) < 4:
+        return []
+    stamps = [at for word in STAMP_COLUMNS for at, name in enumerate(names) if word in name]
     order = "wxyz" if parts["w"] < parts["x"] else "xyzw"
-    stamp = next((at for word in STAMP_COLUMNS for at, name in enumerate(names) if word in name), None)
-    return [*(position[axis] for axis in "xyz"), *(parts[part] for part in order)], order, stamp
+    return [*stamps[:1], *(position[axis] for axis in "xyz"), *(parts[part] for part in order)]
+
+
+def _letters(name: str) -> str:
+    """Without a unit in brackets."""
+    return re.sub(r"[(\[].*|[^a-z]", "", name.lower())
 
 
 def _checked_quaternions(values: NDArray[np.float64], path: Path, lines: list[int]) -> NDArray[np.float64]:

@@ -50,7 +50,7 @@ class Pretrainer:
             network = Network(self.settings.model, derive_seed("pretraining start", seed))
             if start:
                 start.apply_to(network)
-            made: Weights | Objective = resolve_name(method.implementation)(method, self._context(link, network))
+            made: Weights | Objective = resolve_name(method.implementation)(method, self.method_context(link, network))
         return made
 
     def weights_of(self, link: PretrainingPlan) -> Weights:
@@ -78,7 +78,7 @@ class Pretrainer:
             weights.save(path)
             return weights
 
-    def _context(self, link: PretrainingPlan, network: Network) -> MethodContext:
+    def method_context(self, link: PretrainingPlan, network: Network) -> MethodContext:
         target, frames, size = link.target, link.frames, self.settings.size
         needs = link.strategy.method.needs()
         geometry = target.geometry(frames, size) if Need.GEOMETRY in needs else None

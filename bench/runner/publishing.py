@@ -1,6 +1,8 @@
 """From a workspace's records to its leaderboard and its report."""
 
 import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -14,16 +16,21 @@ from bench.store.ledger import Ledger
 from bench.store.results import Results
 
 
-def load_tables(selection: Selection, workspace: Workspace, reporter: Reporter) -> list[Table]:
-    results = Results(workspace.results)
-    # Records hold no cycles, and searching thousands of them for some would take longer than reading them.
+@contextmanager
+def without_cycle_search() -> Iterator[None]:
+    """Records hold no cycles, and searching thousands of them for some takes as long as reading them."""
     collecting = gc.isenabled()
     gc.disable()
     try:
-        tables = build_tables(results.load_all(reporter), selection)
+        yield
     finally:
         if collecting:
             gc.enable()
+
+
+def load_tables(selection: Selection, workspace: Workspace, reporter: Reporter) -> list[Table]:
+    results = Results(workspace.results)
+    tables = build_tables(results.load_all(reporter), selection)
     failed = [cell for cell in Ledger(workspace.results).failed_cells() if not results.record_path(cell).exists()]
     if failed:
         reporter.note(f"Cells that failed without a record, and so are in no table: {len(failed)}. See `bench status`.")

@@ -1,7 +1,9 @@
 """The results folder: one folder per run, whose record is written last and never edited."""
 
 import json
+import os
 from contextlib import suppress
+from glob import glob
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -18,7 +20,7 @@ class Results:
         self.root = root
 
     def record_path(self, run_id: str) -> Path:
-        return self.root / run_id / "record.json"
+        return self.root.joinpath(run_id, "record.json")
 
     def model_path(self, run_id: str) -> Path:
         return self.root / run_id / "model.safetensors"
@@ -27,7 +29,8 @@ class Results:
         return self.root / run_id / "counts.safetensors"
 
     def ids(self) -> list[str]:
-        return sorted(folder.name for folder in self.root.glob("*") if (folder / "record.json").exists())
+        paths = glob("*/record.json", root_dir=self.root)  # noqa: PTH207 (pathlib takes twice as long)
+        return sorted(path.partition(os.sep)[0] for path in paths)
 
     def check_writable(self) -> None:
         """Fail now rather than after hours of training."""

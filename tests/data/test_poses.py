@@ -41,6 +41,7 @@ def test_files_as_people_save_them_read_the_same(workspace, seed):
         ([*as_lines(POSES), "1 0 0"], "line 9: 3 numbers"),
         (["x" + line for line in as_lines(POSES[:1])] + as_lines(POSES), "line 1: could not convert"),
         ([*as_lines(POSES), "#REF!" + ",0" * 15], "line 9: could not convert"),
+        ([line.replace("-0.", "(0.") for line in as_lines(POSES)], "could not convert"),
         (["#N/A" + ",0" * 15, *as_lines(POSES)], "line 1: could not convert"),
         ([line.replace(".", ",") for line in as_lines(POSES)], "decimal points"),
     ],
@@ -64,6 +65,7 @@ def test_a_lost_pose_keeps_its_place(workspace):
         ("", "{a},{b},{c},{w},{x},{y},{z}", None),
         ("", "rgb/{n}.png {x} {y} {z} {a} {b} {c} {w}", "rgb/0.png"),
         (",Frame,Rot.X,Rot.Y,Rot.Z,Rot.W,speed,Pos Z,Pos Y,Pos X", "9,{n},{a},{b},{c},{w},3,{z},{y},{x}", "0"),
+        ("x (m),y (m),z (m),qx,qy,qz,qw,note,", "{x},{y},{z},{a},{b},{c},{w},checked,", None),
     ],
 )
 @pytest.mark.parametrize("decimal_commas", [False, True])
@@ -71,6 +73,7 @@ def test_quaternions_in_any_columns(workspace, heading, template, stamps, decima
     rows = np.hstack([POSES[:, :3, 3], Rotation.from_matrix(POSES[:, :3, :3]).as_quat()])
     lines = [template.format(n=n, **dict(zip("xyzabcw", row, strict=True))) for n, row in enumerate(rows)]
     if decimal_commas and "png" not in template:
+        heading = heading.replace(",", ";")
         lines = [line.replace(",", ";").replace(" ", ";").replace(".", ",") for line in lines]
     (workspace / "poses.csv").write_text("\n".join([heading, *lines]))
     poses = read_poses(workspace / "poses.csv")

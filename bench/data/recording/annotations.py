@@ -57,7 +57,7 @@ class Drawing:
 
 def class_name(label: str) -> str:
     """Labels are typed by hand, so neither case nor stray spaces make another class."""
-    return " ".join(label.casefold().split())
+    return " ".join(label.casefold().split()) or "unnamed"
 
 
 def read_labelme(path: Path) -> Drawing:

@@ -62,8 +62,10 @@ def _from_lines(lines: list[str]) -> list[Entry]:
     separator = max(",;\t|", key=lambda mark: sum(mark in line for line in lines))
     if 2 * sum(separator in line for line in lines) > len(lines):
         rows = [
-            [cell.strip() for cell in row]
-            for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+            [" ".join(cell.strip("\0").split()) for cell in row]
+            for row in csv.reader(
+                (f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=True
+            )
         ]
     else:
         numbered = [re.fullmatch(r"(\d+)[\s:=.]+(.+)|(.+?)[\s:=]+(\d+)", line.strip()) for line in lines]
@@ -118,4 +120,6 @@ def _entry(row: list[str], heading: list[str]) -> Entry:
 
 
 def _colour(channels: Any) -> str:
+    if not all(WHOLE_NUMBER.fullmatch(channel) for channel in channels):
+        raise ValueError(f"the colour '{','.join(channels)}' is not three whole numbers")
     return "#" + bytes(int(float(channel)) for channel in channels).hex()
