@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from bench.core.card import Card
 from bench.core.catalogue import entries, load_presets, strategy_names
-from bench.core.errors import unknown_name
+from bench.core.errors import BenchError, unknown_name
 from bench.core.experiment import load_experiment
 from bench.core.method import Method
 from bench.core.model_names import DECODERS, DEFAULT_DECODER, DEFAULT_ENCODER, ENET
@@ -60,21 +61,18 @@ def _readiness(method: Method, workspace: Workspace) -> Availability:
 
 
 def _datasets(workspace: Workspace) -> Items:
-    readers = [load_reader(name, workspace) for name in entries("datasets", workspace)]
-    return [
-        {
-            "name": reader.name,
-            "description": reader.card.description,
-            **reader.availability()._asdict(),
-            "classes": reader.card.classes,
-            "void": reader.card.void,
-            "splits": list(reader.card.splits),
-            "how_to_get": reader.card.how_to_get,
-            "licence": reader.card.licence,
-            "citation": reader.card.citation,
-        }
-        for reader in readers
-    ]
+    return [{"name": name, **_dataset(name, workspace)} for name in entries("datasets", workspace)]
+
+
+def _dataset(name: str, workspace: Workspace) -> dict[str, Any]:
+    """One broken card must not hide the others."""
+    try:
+        reader = load_reader(name, workspace)
+        card, availability = reader.card, reader.availability()
+    except BenchError as error:
+        card, availability = Card(reader=""), Availability(False, str(error))
+    shown = card.model_dump(include={"classes", "void", "how_to_get", "licence", "citation"})
+    return {"description": card.description, **availability._asdict(), **shown, "splits": list(card.splits)}
 
 
 def _presets(workspace: Workspace) -> Items:

@@ -55,7 +55,10 @@ class Ledger:
         return self._read("failed", cell)
 
     def failed_cells(self) -> list[str]:
-        return [path.name for path in self.root.glob("failed/[!.]*")]
+        """Those of a sweep that has since been planned anew no longer count."""
+        failed = {path.name for path in self.root.glob("failed/[!.]*")}
+        manifests = self.manifests(Reporter()) if failed else []
+        return sorted(failed.intersection(cell.id for manifest in manifests for cell in manifest.cells))
 
     def submitted(self, cell: str, *jobs: str) -> None:
         write_atomically(self.root / "jobs" / cell, " ".join(jobs).encode())

@@ -122,10 +122,7 @@ class RecordingFiles:
 
 class FoldersReader(Reader):
     def availability(self) -> Availability:
-        try:
-            return Availability(True, f"{len(self.files().images)} frames")
-        except BenchError as error:
-            return Availability(False, str(error))
+        return Availability(True, f"{len(self.files().images)} frames")
 
     def files(self) -> RecordingFiles:
         options = self.options(Recording)
