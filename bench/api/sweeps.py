@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from bench.api.common import Fractions, Names, Numbers, WarningReporter, frame, reporter
-from bench.core.lists import listed, whole_numbers
+from bench.core.lists import listed
 from bench.core.workspace import Workspace
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from bench.runner.sweep.execution import Execution
     from bench.runner.sweep.plan import SweepPlan
 
 
@@ -41,18 +40,19 @@ def sweep(
     slurm_options, wait and keep_models. A failed cell gives a warning and does not stop the rest.
     """
     from bench.runner.planner import Planner
+    from bench.runner.sweep.execution import Execution
     from bench.runner.sweep.grid import Grid
     from bench.runner.sweep.plan import plan_grid
     from bench.runner.sweep.status import COLUMNS, Status
 
     grid = Grid(
-        strategies=listed(strategies),
-        targets=listed(targets),
-        fractions=listed(fractions),
-        counts=whole_numbers(counts, "counts"),
+        strategies=strategies,
+        targets=targets,
+        fractions=fractions,
+        counts=counts,
         seeds=seeds,
         pretrain_seeds=pretrain_seeds,
-        vary={key: listed(values) for key, values in (vary or {}).items()},
+        vary=vary or {},
         settings=settings or {},
         shared={
             "preset": preset,
@@ -63,7 +63,7 @@ def sweep(
             "also_test": listed(also_test),
         },
     )
-    planned = plan_grid(grid, _execution(**execution), Planner(Workspace.current(), reporter(progress)))
+    planned = plan_grid(grid, Execution(**execution), Planner(Workspace.current(), reporter(progress)))
     description = planned.describe()
     looked_at = Status(Workspace.current(), WarningReporter())
     cells = frame(looked_at.of_cells(planned.cells.values()) if dry_run else _launch(planned), COLUMNS)
@@ -86,11 +86,12 @@ def reproduce(
     """Run a paper's table or figure, and return one row per cell of it: `ours` beside `published`."""
     from bench.reporting.published import COLUMNS
     from bench.runner.planner import Planner
+    from bench.runner.sweep.execution import Execution
     from bench.runner.sweep.reproduction import plan_experiment
 
     reproduction, planned = plan_experiment(
         experiment,
-        _execution(**execution),
+        Execution(**execution),
         Planner(Workspace.current(), reporter(progress)),
         target=target,
         preset=preset,
@@ -110,12 +111,6 @@ def status() -> "pd.DataFrame":
     sweeps = Status(Workspace.current(), WarningReporter()).of_sweeps()
     rows = [{"sweep": each["name"], "started": each["created"], **cell} for each in sweeps for cell in each["cells"]]
     return frame(rows, ["sweep", "started", *COLUMNS])
-
-
-def _execution(gpus: Numbers = (), **options: Any) -> "Execution":
-    from bench.runner.sweep.execution import Execution
-
-    return Execution(gpus=whole_numbers(gpus, "gpus"), **options)
 
 
 def _launch(planned: "SweepPlan") -> list[dict[str, Any]]:

@@ -9,7 +9,6 @@ from bench.cli.output import print_as
 from bench.cli.progress import TerminalReporter
 from bench.cli.sweep import conclude, run_sweep, show_plan
 from bench.core.errors import BenchError
-from bench.core.lists import whole_numbers
 from bench.core.workspace import Workspace
 
 
@@ -39,7 +38,7 @@ def command(
 
     execution = Execution(
         device=device,
-        gpus=whole_numbers(gpus, "--gpus"),
+        gpus=gpus,
         workers=workers,
         slurm=slurm,
         slurm_options=options.assigned(slurm_options),

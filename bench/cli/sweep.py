@@ -10,7 +10,7 @@ from bench.cli.data import with_offered_downloads
 from bench.cli.output import print_json, print_line, print_sheet, tell
 from bench.cli.progress import TerminalReporter
 from bench.core.errors import BenchError, unknown_name
-from bench.core.lists import listed, whole_numbers
+from bench.core.lists import listed
 from bench.core.progress import format_bytes, format_duration
 from bench.core.workspace import Workspace
 
@@ -56,13 +56,13 @@ def command(
     if (kind == "setting") != bool(varied):
         raise BenchError("KEY=V1,V2 goes with `setting`, as in: bench sweep setting pretrain.steps=500,1000")
     grid = Grid(
-        strategies=listed(strategies),
-        targets=listed(targets),
-        fractions=listed(fractions),
-        counts=whole_numbers(counts, "--counts"),
+        strategies=strategies,
+        targets=targets,
+        fractions=fractions,
+        counts=counts,
         seeds=seeds,
         pretrain_seeds=pretrain_seeds,
-        vary={key: listed(values) for key, values in options.assigned(varied).items()},
+        vary=options.assigned(varied),
         settings=options.assigned(assignments),
         shared={
             "preset": preset,
@@ -75,7 +75,7 @@ def command(
     )
     execution = Execution(
         device=device,
-        gpus=whole_numbers(gpus, "--gpus"),
+        gpus=gpus,
         workers=workers,
         slurm=slurm,
         slurm_options=options.assigned(slurm_options),

@@ -1,8 +1,7 @@
-"""One scene of a dataset: its fingerprints, and its files checked, decoded and cached."""
+"""A scene's files, checked, decoded and cached."""
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,64 +13,20 @@ from bench.core.errors import BenchError
 from bench.core.settings import STRIDE
 from bench.core.workspace import Workspace
 from bench.data import images
-from bench.data.files import GeometryFiles, NoGeometry
 from bench.data.frames import VOID, Geometry
 from bench.data.images import DECODING_VERSION, Shape
-from bench.data.labels import LabelTable, count_classes
-from bench.data.readers.base import Reader, load_reader
+from bench.data.labels import count_classes
+from bench.data.readers.base import load_reader
+from bench.data.scene import Scene
 from bench.data.splits import Layout
 from bench.store.cache import Cache
-from bench.store.keys import Stamp, bytes_key, content_key, file_stamp
 
 # With depth and regions, this many pixels take about 90 GB of the cache.
 MAX_POOL_PIXELS = 10 * 10**9
-SHAPE_SAMPLES = 31
 
 
-class Target:
+class Target(Scene):
     """Every method that takes `frames` takes them in ascending order."""
-
-    def __init__(self, reader: Reader, scene: str, cache: Cache) -> None:
-        self.name = reader.name
-        self.files = reader.open(scene, cache)
-        self.card = reader.card_of(self.files)
-        self.cache = cache
-        self._stamps: dict[Path, Stamp] = {}
-
-    def __len__(self) -> int:
-        return len(self.files.images)
-
-    def __str__(self) -> str:
-        return f"{self.name}:{self.files.scene}" if self.files.scene else self.name
-
-    def frame_names(self, frames: Sequence[int]) -> tuple[str, ...]:
-        return tuple(self.files.images[frame].relative_to(self.files.root).as_posix() for frame in frames)
-
-    def image_keys(self, frames: Sequence[int]) -> list[str]:
-        return [self._image_keys[frame] for frame in frames]
-
-    def images_fingerprint(self, frames: Sequence[int]) -> str:
-        # Frames of mixed sizes are all brought to a typical one, which the other frames decide too.
-        return content_key(DECODING_VERSION, self.image_keys(frames), *[self.native_shape] * self.files.mixed_sizes)
-
-    def labels_fingerprint(self, frames: Sequence[int]) -> str:
-        return content_key(DECODING_VERSION, [self._mask_keys[frame] for frame in frames], self._table.key)
-
-    def geometry_fingerprint(self, frames: Sequence[int]) -> str:
-        camera, poses = self._geometry_files.camera, bytes_key(self._geometry_files.poses[list(frames)].tobytes())
-        lens = (camera.depth_units_per_metre, camera.horizontal_fov, poses, *camera.refinements)
-        return content_key(DECODING_VERSION, [self._depth_keys[frame] for frame in frames], lens)
-
-    @cached_property
-    def fingerprint(self) -> str:
-        frames = range(len(self))
-        return content_key(self.images_fingerprint(frames), self.labels_fingerprint(frames), self.card.class_names)
-
-    def check_unchanged(self) -> None:
-        """Files are hashed once for a whole sweep. An edit during it must not be stored under the old hash."""
-        for path, stamp in self._stamps.items():
-            if file_stamp(path) != stamp:
-                raise BenchError(f"{path} changed while it was in use. Run the same command again.")
 
     def check_images(self, size: int) -> None:
         """Decode those that never were. It finds a bad file before any training, even among the test frames."""
@@ -155,15 +110,6 @@ class Target:
         named, default = self.card.splits, self.card.default_split
         return Layout(frames=len(self), annotated=self.annotated, parts=self.files.parts, named=named, default=default)
 
-    @cached_property
-    def native_shape(self) -> Shape:
-        paths = (
-            self.files.images[:: max(1, len(self) // SHAPE_SAMPLES)]
-            if self.files.mixed_sizes
-            else self.files.images[:1]
-        )
-        return sorted(map(images.stored_shape, paths), key=lambda shape: shape[1] / shape[0])[len(paths) // 2]
-
     def working_shape(self, size: int) -> Shape:
         height, width = images.working_shape(self.native_shape, size)
         if len(self) * height * width > MAX_POOL_PIXELS:
@@ -176,13 +122,6 @@ class Target:
     def size_up_to(self, size: int) -> int:
         """A working size that does not enlarge the frames."""
         return min(size, max(1, min(self.native_shape) // STRIDE) * STRIDE)
-
-    @cached_property
-    def has_geometry(self) -> bool:
-        """Geometry that is there but broken is an error."""
-        with suppress(NoGeometry):
-            return bool(self._geometry_files)
-        return False
 
     def working_pixels(self, size: int) -> int:
         return len(self) * math.prod(self.working_shape(size))
@@ -198,33 +137,6 @@ class Target:
 
         keys = list(zip(self._mask_keys, self._image_keys, strict=True))
         return self.cache.rows("class-pixels", self._recipe(self._table.key), keys, count, "Checking masks")
-
-    @cached_property
-    def _table(self) -> LabelTable:
-        return LabelTable(self.name, self.card)
-
-    @cached_property
-    def _geometry_files(self) -> GeometryFiles:
-        return self.files.geometry()
-
-    @cached_property
-    def _image_keys(self) -> list[str]:
-        return self._file_keys(self.files.images)
-
-    @cached_property
-    def _mask_keys(self) -> list[str]:
-        keys, decoder = self._file_keys(self.files.masks), self.files.decoder
-        return [key and content_key(key, decoder.meaning(frame)) for frame, key in enumerate(keys)] if decoder else keys
-
-    @cached_property
-    def _depth_keys(self) -> list[str]:
-        return self._file_keys(self._geometry_files.depths)
-
-    def _file_keys(self, paths: Sequence[Path | None]) -> list[str]:
-        present = list(filter(None, paths))
-        self._stamps |= {path: file_stamp(path) for path in present}
-        keys = iter(self.cache.file_keys(present, f"Fingerprinting {self.name}"))
-        return [next(keys) if path else "" for path in paths]
 
     def _recipe(self, *parts: Any) -> tuple[Any, ...]:
         return DECODING_VERSION, self.native_shape, *parts

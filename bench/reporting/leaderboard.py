@@ -11,7 +11,8 @@ from bench.core.lists import listed, whole_numbers
 from bench.core.model_names import ModelName
 from bench.data.splits import Layout, nearest, parse_fraction, split_frames
 from bench.reporting.curves import series_of
-from bench.reporting.tables import Row, Table, build_table
+from bench.reporting.ranking import build_table
+from bench.reporting.tables import Row, Table
 from bench.store.record import Record
 
 DEFAULT_BASELINE = "random"

@@ -47,15 +47,15 @@ def draw_gallery(table: Table, workspace: Workspace, cache: Cache) -> Gallery:
     frames = [names.index(first.test_frames[place]) for place in places]
     photos = [images.open_colour(target.files.images[frame]) for frame in frames]
 
+    from bench.evaluation.scoring import class_indices
     from bench.evaluation.segmenter import Segmenter
     from bench.models.devices import CPU
 
     maps = [[target.mask(frame) for frame in frames]]
     for label in shown:
         segmenter = Segmenter.load(results.model_path(runs[label]), CPU)
-        maps.append(
-            [np.searchsorted(target.card.class_ids, segmenter.predict(photo)).astype(np.int16) for photo in photos]
-        )
+        indices = class_indices(segmenter, target)
+        maps.append([indices[ids] for ids in segmenter.predict_all(map(segmenter.prepare, photos))])
 
     rows = []
     for photo, *labels in zip(photos, *maps, strict=True):

@@ -8,6 +8,7 @@ from bench.core.errors import Failure
 from bench.core.settings import Settings
 
 FORMAT = 1
+METRICS = ("miou", "pixel_accuracy", "mean_accuracy")
 
 
 class Metrics(Settings):

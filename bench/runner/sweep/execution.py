@@ -1,18 +1,20 @@
 """Where a sweep runs, and what it keeps."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from bench.core.errors import BenchError, unknown_name
+from bench.core.lists import whole_numbers
 
 KEEP_MODELS = ("first", "all", "none")
 MAX_WORKERS = 64
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Execution:
     device: str | None = None
-    gpus: Sequence[int] = ()
+    gpus: Any = ()  # their numbers, in any form of list
     workers: int = 1  # per device
     slurm: str | None = None  # a partition
     slurm_options: Mapping[str, str] = field(default_factory=dict)
@@ -20,6 +22,7 @@ class Execution:
     keep_models: str = KEEP_MODELS[0]
 
     def __post_init__(self) -> None:
+        self.gpus = whole_numbers(self.gpus, "--gpus")
         if self.keep_models not in KEEP_MODELS:
             raise unknown_name("value of --keep-models", self.keep_models, KEEP_MODELS)
         if not 1 <= self.workers <= MAX_WORKERS:

@@ -7,6 +7,7 @@ from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from bench.core.errors import BenchError, unknown_name
+from bench.core.lists import listed, whole_numbers
 from bench.core.settings import flatten
 from bench.core.strategy import resolve_strategy
 from bench.core.workspace import Workspace
@@ -26,19 +27,26 @@ EVERY_STRATEGY = "all"
 MAX_CELLS = 100_000
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Grid:
-    strategies: Sequence[str] = ()
-    targets: Sequence[str] = ("demo",)
-    fractions: Sequence[str | float] = ()
-    counts: Sequence[int] = ()
+    """Each list may also be one value, or text with commas."""
+
+    strategies: Any = ()
+    targets: Any = "demo"
+    fractions: Any = ()
+    counts: Any = ()
     seeds: int = DEFAULT_SEEDS
     pretrain_seeds: int = 1
     # Each key takes each of its values in turn.
-    vary: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    vary: Mapping[str, Any] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
     # The fields of `RunSpec` that every cell shares.
     shared: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.strategies, self.targets, self.fractions = map(listed, (self.strategies, self.targets, self.fractions))
+        self.counts = whole_numbers(self.counts, "--counts")
+        self.vary = {key: listed(values) for key, values in self.vary.items()}
 
     @property
     def name(self) -> str:

@@ -10,12 +10,12 @@ from bench.core.workspace import Workspace
 from bench.runner.sweep import cluster
 from bench.store.cache import Cache
 from bench.store.ledger import Cell, Ledger
+from bench.store.record import METRICS
 from bench.store.results import Results
 
 State = Literal["done", "running", "failed", "waiting"]
 STATES: tuple[State, ...] = ("done", "running", "failed", "waiting")
-SCORES = ("miou", "pixel_accuracy", "mean_accuracy")
-COLUMNS = [*Cell.model_fields, "state", "detail", *SCORES]
+COLUMNS = [*Cell.model_fields, "state", "detail", *METRICS]
 
 
 class Status:
@@ -35,7 +35,7 @@ class Status:
 
     def of_cells(self, cells: Iterable[Cell]) -> list[dict[str, Any]]:
         """One dictionary of `COLUMNS` per cell."""
-        return [cell.model_dump() | dict.fromkeys(SCORES) | self._of_cell(cell) for cell in cells]
+        return [cell.model_dump() | dict.fromkeys(METRICS) | self._of_cell(cell) for cell in cells]
 
     def queued_jobs_of(self, cell: str) -> list[str]:
         """Its own Slurm job and then its pretraining's, as long as its own is pending or running."""
@@ -54,7 +54,7 @@ class Status:
             return {"state": "failed", "detail": str(error)}
         if record.metrics is None:
             return {"state": "failed", "detail": f"It {record.status}. {record.failure}"}
-        return {"state": "done", "detail": ""} | {score: getattr(record.metrics, score) for score in SCORES}
+        return {"state": "done", "detail": ""} | {score: getattr(record.metrics, score) for score in METRICS}
 
     def _without_record(self, cell: Cell) -> tuple[State, str]:
         if self.cache.is_claimed(cell.id):
