@@ -6,6 +6,7 @@ python -m benchmarks.scale frames 30000 --size 96
 
 import argparse
 import json
+import os
 import random
 import resource
 import subprocess
@@ -35,11 +36,14 @@ def records(example: Path) -> None:
             record["labelled_frames"] = record["labelled_frames"][:1] * (16 << labels)
             (folder := workspace / "results" / record["id"]).mkdir(parents=True)
             (folder / "record.json").write_text(json.dumps(record, indent=1))
+        os.sync()
         print(f"{number + 1} records of {example.stat().st_size // 1000} kB")
-        for output in ("table", "json"):
-            command = [sys.executable, "-m", "bench", "leaderboard", "--format", output]
-            print(f"{output}: {seconds(partial(subprocess.run, command, check=True, capture_output=True)):.1f} s")
-        print(f"bench.leaderboard(): {seconds(bench.leaderboard):.1f} s")
+        command = partial(
+            subprocess.run, [sys.executable, "-m", "bench", "leaderboard"], check=True, capture_output=True
+        )
+        # The first run may read from the disk, and the others from memory.
+        for name, work in {"bench leaderboard": command, "bench.leaderboard()": bench.leaderboard}.items():
+            print(f"{name}: {', '.join(f'{seconds(work):.1f}' for _ in range(3))} s")
 
 
 def frames(count: int, size: int) -> None:

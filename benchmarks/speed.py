@@ -43,6 +43,7 @@ COMPILE_MODES = ("default", "reduce-overhead")
 
 class Timing(NamedTuple):
     milliseconds: float
+    over_limit: float
     start_seconds: float  # building, compiling and the first step
     gibibytes: float
 
@@ -71,13 +72,18 @@ def measure(spec: RunSpec, form: str, compile_mode: str | None, seconds: float) 
         timed(take, 1)
         start = time.perf_counter() - started
         # On a GPU a round must outlast what the workers have loaded ahead.
-        steps, rounds = 50 if on_gpu else 1, []
+        steps = 50 if on_gpu else 1
         timed(take, steps)
-        deadline = time.perf_counter() + seconds
+        peak = (
+            torch.cuda.max_memory_allocated() if on_gpu else 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        )
+        # Ours and the limit take turns, because a shared machine's speed drifts by more than they differ.
+        takes, rounds = [take, forms["limit"]()] if form == "ours" else [take], []
+        deadline = time.perf_counter() + seconds * len(takes)
         while len(rounds) < 3 or time.perf_counter() < deadline:
-            rounds.append(timed(take, steps))
-    peak = torch.cuda.max_memory_allocated() if on_gpu else 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return Timing(1000 * median(rounds), start, peak / 2**30)
+            rounds.append([timed(each, steps) for each in takes])
+    over_limit = median(each[0] / each[-1] for each in rounds)
+    return Timing(1000 * median(each[0] for each in rounds), over_limit, start, peak / 2**30)
 
 
 def print_steps(title: str, works: dict[str, RunSpec], options: argparse.Namespace) -> None:
@@ -89,20 +95,15 @@ def print_steps(title: str, works: dict[str, RunSpec], options: argparse.Namespa
             return pool.submit(measure, spec, form, mode, options.seconds).result()
 
     print(f"\n{title}\n")
-    print("| Work | Ours | Limit | Careful | Stock | Ours / limit | Careful / ours | Stock / ours | GiB | Start, s |")
-    print("|---" * 10 + "|")
+    print("| Work | Ours, ms | Ours / limit | Careful / ours | Stock / ours | GiB | Start, s |")
+    print("|---" * 7 + "|")
     for name, spec in works.items():
-        ours, limit, careful = (run(spec, form) for form in ("ours", "limit", "careful"))
+        ours, careful = run(spec, "ours"), run(spec, "careful")
         stock = careful and run(spec, "stock")
         if careful and options.compile:
             careful = min(careful, *(run(spec, "careful", mode) for mode in COMPILE_MODES))
-        times = [f"{each.milliseconds:.0f}" if each else "" for each in (ours, limit, careful, stock)]
-        ratios = [(ours, limit), (careful, ours), (stock, ours)]
-        cells = [
-            name,
-            *times,
-            *(f"{one.milliseconds / other.milliseconds:.2f}" if one else "" for one, other in ratios),
-        ]
+        cells = [name, f"{ours.milliseconds:.0f}", f"{ours.over_limit:.2f}"]
+        cells += [f"{each.milliseconds / ours.milliseconds:.1f}" if each else "" for each in (careful, stock)]
         shown = list(filter(None, (ours, careful, stock)))
         cells += [
             " / ".join(f"{getattr(each, field):.1f}" for each in shown) for field in ("gibibytes", "start_seconds")
@@ -129,7 +130,7 @@ def main() -> None:
         return RunSpec(strategy=strategy, target="demo", preset=preset, settings=SCHEDULE | settings)
 
     print(f"Preset {options.preset}, torch {torch.__version__}, {describe_hardware(choose_device(None))}")
-    print("Steps are in ms. Memory and start-up are for ours / careful / stock.")
+    print("Memory and start-up are for ours / careful / stock.")
     if "steps" in parts:
         works = {name: spec(name) for name in options.strategies.split(",") if name}
         enet = spec("random", "realtime") if on_gpu else spec("random", model="enet")

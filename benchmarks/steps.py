@@ -18,24 +18,24 @@ from benchmarks.baselines.common import Style, segmentation_model
 from benchmarks.baselines.finetuning import finetuning_steps
 from benchmarks.baselines.regconsist import regconsist_steps
 
-# They pass one view of each pair through a teacher, or both views through student and teacher.
-TEACHER_SHARE = {"mocov2": 0.5, "plrc": 0.5, "pixpro": 1, "detcon": 1}
+# Of the two views of each pair, how many pass through the student and how many through a teacher.
+VIEWS = {"mocov2": (1, 1), "plrc": (1, 2), "pixpro": (2, 2), "detcon": (2, 2)}
 TakeStep = Callable[[], None]
 
 
 class BareNetwork(Objective):
     """The limit: forward, backward and update on a resident batch, and a teacher's forward where the method has one."""
 
-    def __init__(self, model: str, parts: tuple[str, ...], crops: int, side: int, teacher_share: float) -> None:
+    def __init__(self, model: str, parts: tuple[str, ...], crops: int, side: int, views: tuple[int, int]) -> None:
         super().__init__(Network(model, seed=0), np.zeros(0), parts)
-        students = crops // 2 if teacher_share == 0.5 else crops
-        self.hold(batch=torch.rand(students, 3, side, side))
-        self.teacher = Network(model, seed=0).requires_grad_(False) if teacher_share else None
+        batch, teacher_batch = (torch.rand(crops * each // 2, 3, side, side) for each in views)
+        self.hold(batch=batch, teacher_batch=teacher_batch)
+        self.teacher = Network(model, seed=0).requires_grad_(False) if views[1] else None
 
     def forward(self) -> dict[str, Tensor]:
         run = Network.forward if "decoder" in self.trained_parts else Network.encode
         loss = run(self.network, self.batch).square().mean()
-        return {"loss": loss + run(self.teacher, self.batch).mean() if self.teacher else loss}
+        return {"loss": loss + run(self.teacher, self.teacher_batch).mean() if self.teacher else loss}
 
 
 def step_forms(plan: Plan) -> dict[str, Callable[..., TakeStep]]:
@@ -65,7 +65,7 @@ def step_forms(plan: Plan) -> dict[str, Callable[..., TakeStep]]:
             )
 
     def limit() -> TakeStep:
-        return ours(BareNetwork(settings.model, objective.trained_parts, crops, side, TEACHER_SHARE.get(name, 0)), own)
+        return ours(BareNetwork(settings.model, objective.trained_parts, crops, side, VIEWS.get(name, (2, 0))), own)
 
     forms = {"ours": partial(ours, objective, own), "limit": limit}
     return forms | ({"baseline": lambda style: baseline(style).__next__} if baseline else {})

@@ -36,7 +36,7 @@ def eager_and_replayed(step):
 
 def assert_capturable(objective, settings):
     """A replayed trace equals eager execution, nothing touches the host, and the loss compiles to one graph."""
-    elsewhere = copy.deepcopy(objective, {id(getattr(objective, "source", None)): None})
+    elsewhere = copy.deepcopy(objective)
     eager, replayed, trace = eager_and_replayed(Step(objective, settings, CPU))
     torch.testing.assert_close(replayed, eager, rtol=0, atol=0)
     assert len(eager["history"][:, 0].unique()) == STEPS

@@ -32,12 +32,10 @@ void = [0]
 77 = "pillar"
 99 = "never seen"
 """
+# A whole run of this takes a fraction of a second.
 TINY = {"size": 32, "pretrain.crop": 32, "pretrain.steps": 3, "pretrain.batch": 2, "finetune.steps": 3}
+TINY["model"] = "deeplabv3plus-test_resnet"
 TINY_FLAGS = ["--preset", "smoke", *(part for item in TINY.items() for part in ("--set", "{}={}".format(*item)))]
-
-# A whole cell of this takes a fraction of a second.
-FAST = {**TINY, "model": "deeplabv3plus-test_resnet"}
-FAST_FLAGS = [*TINY_FLAGS, "--model", FAST["model"]]
 
 
 def vectors(name):
@@ -129,7 +127,7 @@ def sweep_tiny(strategies="random,regconsist", settings=None, **options):
     import bench
 
     options = {"preset": "smoke", "counts": [3, 6], "seeds": 2, "device": "cpu"} | options
-    return bench.sweep(strategies, "room", settings=FAST | (settings or {}), **options)
+    return bench.sweep(strategies, "room", settings=TINY | (settings or {}), **options)
 
 
 def stored_records(results):

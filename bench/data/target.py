@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.errors import BenchError
+from bench.core.prefetch import prefetched
 from bench.core.settings import STRIDE
-from bench.core.workspace import Workspace
+from bench.core.workspace import Workspace, allocated_cores
 from bench.data import images
 from bench.data.frames import VOID, Geometry
 from bench.data.images import DECODING_VERSION, Shape
@@ -20,6 +21,7 @@ from bench.data.readers.base import load_reader
 from bench.data.scene import Scene
 from bench.data.splits import Layout
 from bench.store.cache import Cache
+from bench.store.stacking import stack
 
 # With depth and regions, this many pixels take about 90 GB of the cache.
 MAX_POOL_PIXELS = 10 * 10**9
@@ -74,13 +76,12 @@ class Target(Scene):
         """The (len(frames), H, W) class indices at the working shape. They are for training, never for scoring."""
         shape, annotated = self.working_shape(size), set(self.annotated)
 
-        def decode(row: int) -> NDArray[np.int16]:
-            if frames[row] not in annotated:
-                return np.full(shape, VOID, np.int16)
-            return images.resize_nearest(self.mask(frames[row]), shape)
+        def decode(frame: int) -> NDArray[np.int16]:
+            if frame not in annotated:
+                return np.full((1, *shape), VOID, np.int16)
+            return images.resize_nearest(self.mask(frame), shape)[None]
 
-        keys = [self._mask_keys[frame] for frame in frames]
-        return self.cache.rows("labels", self._recipe(shape, self._table.key), keys, decode, "Reading masks")
+        return stack(prefetched(decode, frames, allocated_cores()), len(frames), self.cache.root)
 
     @property
     def class_pixels(self) -> NDArray[np.int64]:

@@ -54,7 +54,9 @@ class Dinov2Objective(Objective):
 
 
 def load_teacher(method: Dinov2) -> Any:
-    return published_model(method.teacher, num_classes=0, dynamic_img_size=True).eval()
+    # Building it draws random numbers. The student's must not depend on whether its features were cached.
+    with torch.random.fork_rng(devices=[]):
+        return published_model(method.teacher, num_classes=0, dynamic_img_size=True).eval()
 
 
 def read_features(maps: Tensor, positions: Tensor) -> Tensor:

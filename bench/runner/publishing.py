@@ -28,9 +28,11 @@ def without_cycle_search() -> Iterator[None]:
             gc.enable()
 
 
-def load_tables(selection: Selection, workspace: Workspace, reporter: Reporter) -> list[Table]:
+def load_tables(
+    selection: Selection, workspace: Workspace, reporter: Reporter, *, for_plots: bool = False
+) -> list[Table]:
     results = Results(workspace.results)
-    tables = build_tables(results.load_all(reporter), selection)
+    tables = build_tables(results.load_all(reporter, for_plots=for_plots), selection)
     failed = [cell for cell in Ledger(workspace.results).failed_cells() if not results.record_path(cell).exists()]
     if failed:
         reporter.note(f"Cells that failed without a record, and so are in no table: {len(failed)}. See `bench status`.")
@@ -41,7 +43,7 @@ def publish_report(selection: Selection, out: Path | None, workspace: Workspace,
     from bench.reporting.report import write_report
     from bench.runner.gallery import draw_gallery
 
-    if not (tables := load_tables(selection, workspace, reporter)):
+    if not (tables := load_tables(selection, workspace, reporter, for_plots=True)):
         raise BenchError(f"There are no runs in {workspace.results} to report. Try: bench sweep label-fraction")
     gallery_of = partial(draw_gallery, workspace=workspace, cache=Cache(workspace.cache, reporter))
     return write_report(tables, out or workspace.results / "report.html", gallery_of, reporter)

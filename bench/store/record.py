@@ -120,6 +120,13 @@ class Record(Settings):
     validation_frames: tuple[str, ...]
     test_frames: tuple[str, ...]
 
+    def drop_plot_data(self) -> None:
+        """Loss curves and IoU by class are most of a record's memory, and no table shows them."""
+        for log in filter(None, (self.finetuning, self.pretraining.weights and self.pretraining.weights.training)):
+            log.curves.clear()
+        for metrics in filter(None, (self.metrics, *(other.metrics for other in self.also_tested.values()))):
+            metrics.per_class_iou.clear()
+
     @model_validator(mode="after")
     def _only_finished_runs_have_scores(self) -> Self:
         if (self.status == "ok") != (self.metrics is not None):

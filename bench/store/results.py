@@ -59,7 +59,7 @@ class Results:
             raise BenchError(f"{path} was written by a newer release. Upgrade pretrain-bench to read it.")
         return validate(Record, values, source=f"{path} is damaged")
 
-    def load_all(self, reporter: Reporter) -> list[Record]:
+    def load_all(self, reporter: Reporter, *, for_plots: bool = True) -> list[Record]:
         """Every readable record, once. The others are named and skipped."""
         records = {}
         for run_id in self.ids():
@@ -70,6 +70,8 @@ class Results:
             else:
                 # A copied folder must not count as another seed.
                 records[record.id] = record
+                if not for_plots:
+                    record.drop_plot_data()
         return list(records.values())
 
     def find(self, prefix: str) -> str:

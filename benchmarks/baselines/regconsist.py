@@ -20,6 +20,7 @@ from bench.data.frames import Frames, Geometry
 from benchmarks.baselines.common import SMALLEST_CROP, Features, Style, colour_transform, training_steps
 
 POOLED_REGIONS = 48
+PAIRED_METRES = 5
 
 
 def carry(geometry: Geometry, source: int, targets: np.ndarray, x: np.ndarray, y: np.ndarray):
@@ -130,6 +131,9 @@ def prepare(images: list[Path], depths: list[Path], poses: np.ndarray, size: int
         fingerprint="",
     )
     x, y = (axis.ravel() for axis in np.meshgrid(*[((np.arange(32) + 0.5) * size / 32).astype(int)] * 2))
-    seen = np.stack([carry(geometry, frame, np.arange(len(poses)), x, y)[2].sum(1) for frame in range(len(poses))])
+    seen = np.zeros((len(poses),) * 2, np.float32)
+    for frame, pose in enumerate(poses):
+        near = np.flatnonzero(np.linalg.norm(poses[:, :3, 3] - pose[:3, 3], axis=1) < PAIRED_METRES)
+        seen[frame, near] = carry(geometry, frame, near, x, y)[2].sum(1)
     iou = (seen + seen.T) / (4 * len(x) - seen - seen.T)
     return np.argwhere((iou >= 0.3) & (iou <= 0.7))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import sources
 from scipy.io import savemat
-from support import FAST, needs_real_data, open_target, run_tiny, walk
+from support import needs_real_data, open_target, run_tiny, walk
 
 import bench
 from bench import BenchError
@@ -78,7 +78,7 @@ def test_hm3d_reads_the_label_at_each_hits_own_texel(workspace, data):
     assert heights["wall"].max() < -0.19 and heights["picture, framed"].min() > -0.21
     assert 0.75 < heights["picture, framed"].max() < 0.81
     assert (np.median(target.images(32)[target.labels(range(20), 32) == 1], axis=0) == (200, 0, 0)).all()
-    assert run_tiny("regconsist", FAST, target="hm3d").dataset.scene == "00820-mL8ThkuaVTM"
+    assert run_tiny("regconsist", target="hm3d").dataset.scene == "00820-mL8ThkuaVTM"
 
 
 def test_avd_poses_are_matched_by_name_inverted_and_scaled(workspace, data):
@@ -91,7 +91,7 @@ def test_avd_poses_are_matched_by_name_inverted_and_scaled(workspace, data):
     np.testing.assert_allclose(target.geometry(range(20), 48).poses, expected, atol=1e-5)
     assert target.annotated == list(range(1, 20, 2)) and names_in(target, 5) == [None, "wall", "objects-other"]
     assert names_in(open_target("avd-ade20k"), 5) == [None, "wall"]
-    record = run_tiny("regconsist", FAST, target="avd", label_count=None)
+    record = run_tiny("regconsist", target="avd", label_count=None)
     assert (record.split, len(record.labelled_frames), len(record.test_frames)) == ("hard", 6, 4)
     assert not record.pretraining.saw_test_images
 
@@ -99,7 +99,7 @@ def test_avd_poses_are_matched_by_name_inverted_and_scaled(workspace, data):
 def test_cityscapes_scores_its_validation_frames(data):
     layouts.write_cityscapes(data / "cityscapes")
     assert names_in(open_target("cityscapes"), 0) == ["road", None, "bicycle"]
-    record = run_tiny("random", FAST, target="cityscapes", label_count=2)
+    record = run_tiny("random", target="cityscapes", label_count=2)
     assert [frame.split("/")[-2] for frame in record.labelled_frames + record.test_frames] == [
         "aachen",
         "ulm",
@@ -111,7 +111,7 @@ def test_sunrgbd_takes_the_toolboxs_labels_at_each_frames_own_size(data):
     layouts.write_sunrgbd(data / "sunrgbd")
     target = open_target("sunrgbd")
     assert [names_in(target, frame) for frame in (0, 2)] == [["wall", None, "bag"], ["cabinet", None, "bag"]]
-    record = run_tiny("random", FAST, target="sunrgbd", label_count=2)
+    record = run_tiny("random", target="sunrgbd", label_count=2)
     assert record.test_frames == ("SUNRGBD/kv1/NYUdata/NYU0001/image/a.jpg",)
     with pytest.raises(BenchError, match="needs depth and camera poses"):
         run_tiny(target="sunrgbd", label_count=2)
@@ -133,7 +133,7 @@ def test_robotathome_turns_and_trims_its_bitmasks(data):
     expected[:160], expected[:50, :50] = (target.card.class_names.index(name) for name in ("wall", "pillow"))
     assert np.array_equal(target.mask(3), expected)
     assert (len(target), len(open_target("robotathome:alma"))) == (10, 9)
-    assert run_tiny("random", FAST, target="robotathome").split == "70-10-20"
+    assert run_tiny("random", target="robotathome").split == "70-10-20"
 
 
 def test_a_scenenet_trajectory_has_z_depth_and_midpoint_poses(data):

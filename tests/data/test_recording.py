@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from scipy.spatial.transform import Rotation
 from sources import save
-from support import FAST, FAST_FLAGS, SHARED_DATA, look, needs_real_data, open_target, paint, run_tiny, walk
+from support import SHARED_DATA, TINY, TINY_FLAGS, look, needs_real_data, open_target, paint, run_tiny, walk
 
 import bench
 from bench import BenchError
@@ -83,9 +83,9 @@ def test_a_folder_becomes_a_leaderboard_in_three_commands(workspace, cli):
     checked = cli("data", "check", "lab", "--json")
     found = json.loads(checked.out)
     assert (checked.code, found["labelled_frames"], found["geometry"]["bad_poses"]) == (0, 15, ["rgb/9.png"])
-    assert Image.open(found["contact_sheet"]).width == 5 * 336
+    assert Image.open(found["contact_sheet"]).width == 5 * 64
 
-    swept = cli("sweep", "label-fraction", "--targets=lab", "--strategies=regconsist", "--device=cpu", *FAST_FLAGS)
+    swept = cli("sweep", "label-fraction", "--targets=lab", "--strategies=regconsist", "--device=cpu", *TINY_FLAGS)
     assert "Labelled frames: 3, 5, 10" in swept.err and "contradicts the other views: 1." in swept.err
     records = [json.loads(path.read_text()) for path in workspace.glob("results/*/record.json")]
     assert len({frame for record in records for frame in record["test_frames"]}) == 15
@@ -104,10 +104,10 @@ def test_labels_added_later_reuse_the_pretraining(workspace, cli):
     assert "`bench pretrain` needs none" in cli("run", "--strategy=random", "--target=lab").err
     assert (
         "The loss went from"
-        in cli("pretrain", "--strategy=regconsist", "--target=lab", "--device=cpu", *FAST_FLAGS).out
+        in cli("pretrain", "--strategy=regconsist", "--target=lab", "--device=cpu", *TINY_FLAGS).out
     )
     bench.add_data("lab", folder, fov=90, masks="later", classes=CLASSES, replace=True)
-    assert run_tiny("regconsist", FAST, target="lab").pretraining.reused
+    assert run_tiny("regconsist", target="lab").pretraining.reused
 
 
 def test_tum_streams_meet_by_time(workspace):
@@ -262,8 +262,8 @@ def test_another_target_is_scored_by_class_name_from_the_stored_model(room, work
         Image.fromarray(np.array(Image.open(path)) + 100).save(path)
     shutil.rmtree(folder / "depth")
     bench.add_data("lab", folder, classes="103=WEST,105=east,109=ceiling,112=floor,120=south,140=north,177=post")
-    plain = run_tiny("random", FAST)
-    both = run_tiny("random", FAST, also_test="lab")
+    plain = run_tiny("random")
+    both = run_tiny("random", also_test="lab")
     assert (both.metrics, both.seconds.finetune, both.also_tested["lab"].frames) == (plain.metrics, 0, 5)
 
     masks = sorted(folder.glob("masks/*"))
@@ -275,7 +275,7 @@ def test_another_target_is_scored_by_class_name_from_the_stored_model(room, work
     assert board[["tested_on", "n"]].to_numpy().tolist() == [["", 1], ["lab", 1]] and board["comparison_key"].is_unique
     assert "scored on 5 frames of lab" in cli("leaderboard").out
     with pytest.raises(BenchError, match="is also a frame of room"):
-        run_tiny("random", FAST, also_test="room")
+        run_tiny("random", also_test="room")
 
 
 @needs_real_data
@@ -294,5 +294,5 @@ def test_the_real_recording_imports_from_its_field_of_view_and_names_and_its_fir
 @needs_real_data
 def test_a_real_kinect_pretrains():
     bench.add_data("kinect", SHARED_DATA / "7scenes")
-    weights = bench.pretrain("regconsist", "kinect", preset="smoke", settings=FAST)
+    weights = bench.pretrain("regconsist", "kinect", preset="smoke", settings=TINY)
     assert weights.origin == "regconsist on 30 frames" and min(weights.training.curves["covisible_share"]) > 0

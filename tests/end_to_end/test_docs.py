@@ -37,7 +37,11 @@ def commands(page):
 @pytest.fixture
 def stage(workspace, monkeypatch):
     """Whatever the pages refer to."""
-    tiny = RunSettings(**nest(flatten(load_presets()["smoke"].settings.model_dump()) | TINY | {"finetune.steps": 1}))
+    tiny = RunSettings(
+        **nest(
+            flatten(load_presets()["smoke"].settings.model_dump()) | TINY | {"finetune.steps": 1, "model": "resnet18"}
+        )
+    )
     presets = {name: preset.model_copy(update={"settings": tiny}) for name, preset in load_presets().items()}
     monkeypatch.setattr(strategy, "load_presets", lambda: presets)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)

@@ -46,7 +46,7 @@ def test_a_model_learns_and_its_score_is_that_of_the_masks_it_writes(room, cli, 
 
 @needs_real_data
 def test_the_score_on_the_real_frames_is_that_of_the_masks_written(real_data, workspace):
-    record = bench.run("regconsist", "replica", preset="smoke", device="cpu").model_dump()
+    record = bench.run("regconsist", "replica", preset="smoke", model="test_resnet", device="cpu").model_dump()
     root = SHARED_DATA / "replica"
     bench.predict(record["id"], [root / name for name in record["test_frames"]], "masks", device="cpu")
     assert (len(record["labelled_frames"]), len(record["test_frames"])) == (14, 261)
@@ -90,7 +90,7 @@ def test_the_encoder_alone_is_transferred_from_the_very_same_pretraining(room, w
     assert bench.leaderboard()["variant"].nunique() == 2
 
     models = [load_tensors(workspace / "results" / run.id / "model.safetensors")[0] for run in (whole, part)]
-    for name in ("encoder.model.conv1.weight", "decoder.extra.weight"):
+    for name in ("encoder.model.layer1.0.conv1.weight", "decoder.extra.weight"):
         same = np.allclose(*(model[f"network.{name}"] for model in models), rtol=0, atol=1e-20)
         assert same == name.startswith("encoder")
 

@@ -6,14 +6,14 @@ import pytest
 import timm
 import torch
 from PIL import Image
-from support import FAST, run_tiny
+from support import TINY, run_tiny
 
 import bench
 from bench.evaluation.segmenter import Segmenter
 from bench.models.devices import CPU
 
 
-@pytest.mark.parametrize("model", [FAST["model"], "enet"])
+@pytest.mark.parametrize("model", [TINY["model"], "enet"])
 def test_onnx_takes_camera_bytes_and_gives_the_masks_of_predict(room, workspace, cli, model):
     run = run_tiny("random", {"model": model, "finetune.steps": 25, "finetune.lr": 0.01}).id
     made = json.loads(cli("export", run[:5], "--out", "robot.onnx", "--json").out)
@@ -29,7 +29,7 @@ def test_onnx_takes_camera_bytes_and_gives_the_masks_of_predict(room, workspace,
 
 
 def test_the_encoder_loads_in_timm_and_nothing_else_is_overwritten(room, workspace):
-    run = run_tiny("random", FAST).id
+    run = run_tiny("random").id
     for _ in range(2):
         made = bench.export(run, "encoder.safetensors")
     theirs = timm.create_model(made["encoder"], features_only=True, output_stride=16, checkpoint_path=made["file"])
@@ -43,7 +43,7 @@ def test_the_encoder_loads_in_timm_and_nothing_else_is_overwritten(room, workspa
 
 
 def test_overlays_lie_beside_the_masks_and_a_mask_does_not_depend_on_its_company(room, workspace):
-    run = run_tiny("random", FAST).id
+    run = run_tiny("random").id
     for _ in range(2):
         masks = bench.predict(run, room / "rgb", "all", overlays=True)
     assert {Image.open(path).size for path in workspace.glob("all/overlays/*.jpg")} == {(64, 48)} and len(masks) == 20

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from support import FAST, open_target, plan_tiny, run_tiny, sweep_tiny, write_sequence
+from support import open_target, plan_tiny, run_tiny, sweep_tiny, write_sequence
 
 import bench
 from bench.data.carrying import Carrier
@@ -47,8 +47,8 @@ def test_labels_land_on_their_own_surfaces_even_through_a_noisy_sensor(room):
 @pytest.mark.parametrize("split", ["frames", "blocks"])
 def test_training_reads_no_other_label_and_nothing_of_a_held_out_frame(room, workspace, split):
     options = {"split": split, "propagate": True, "choose": "coverage"}
-    plan = plan_tiny("regconsist", FAST, **options)
-    first = run_tiny("regconsist", FAST, **options)
+    plan = plan_tiny("regconsist", **options)
+    first = run_tiny("regconsist", **options)
     honest = model_of(first, workspace)
 
     for frame in set(range(20)) - set(plan.split.labelled):
@@ -59,7 +59,7 @@ def test_training_reads_no_other_label_and_nothing_of_a_held_out_frame(room, wor
         (room / f"depth/depth_{frame}.png").write_text("unreadable")
         poses[frame] = np.nan
     np.savetxt(room / "traj_w_c.txt", poses)
-    poisoned = run_tiny("regconsist", FAST, **options)
+    poisoned = run_tiny("regconsist", **options)
     assert poisoned.labelled_frames == first.labelled_frames and poisoned.metrics.miou == 0
     torch.testing.assert_close(model_of(poisoned, workspace), honest, rtol=0, atol=0)
     assert first.trained_on_test_images == (split == "frames") and first.carried_percent > 50
@@ -102,7 +102,7 @@ def test_suggestions_look_elsewhere_and_come_back_through_cvats_format(lab, work
     assert all(5 <= int(frame[8:-4]) <= 17 for frame in made["frames"]) and made["masks_from"] == ["carried labels"]
     assert len(list(workspace.glob("next/images/*"))) == 5
 
-    record = run_tiny("random", FAST, target="lab", label_count=2)
+    record = run_tiny("random", target="lab", label_count=2)
     assert bench.suggest("lab", 2, out="next")["masks_from"] == ["carried labels", f"run {record.id}"]
     zipfile.ZipFile(workspace / "next/masks.zip").extractall(workspace / "export")
     bench.add_data("again", lab, fov=90, masks="export/SegmentationClass", classes="export/labelmap.txt")

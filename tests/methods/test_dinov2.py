@@ -2,7 +2,7 @@ import shutil
 
 import numpy as np
 import torch
-from support import FAST, look, pretraining_objective, run_tiny, walk
+from support import look, pretraining_objective, run_tiny, walk
 
 from bench.methods import dinov2
 
@@ -14,7 +14,7 @@ def test_averaging_over_views_removes_what_depends_on_the_view(room, monkeypatch
 
     def error(views):
         """Of the best linear map from the targets back to the points, since the targets are principal components."""
-        targets = pretraining_objective("dinov2", FAST | {"dinov2.views": views})[0].targets
+        targets = pretraining_objective("dinov2", {"dinov2.views": views})[0].targets
         rows = torch.nn.functional.pad(targets.permute(0, 2, 3, 1).flatten(0, 2).double(), (0, 1), value=1).numpy()
         return np.linalg.lstsq(rows, points.reshape(-1, 3), rcond=None)[1].sum()
 
@@ -29,7 +29,7 @@ def rays_of_working_shape():
 def test_without_geometry_it_says_so_and_its_loss_falls(room):
     shutil.rmtree(room / "depth")
     (room / "traj_w_c.txt").unlink()
-    record = run_tiny("dinov2", FAST | {"pretrain.steps": 60, "pretrain.batch": 4, "pretrain.lr": 0.003})
+    record = run_tiny("dinov2", {"pretrain.steps": 60, "pretrain.batch": 4, "pretrain.lr": 0.003})
     losses = record.pretraining.weights.training.curves["loss"]
     assert record.changes["dinov2.views"] == 0 and "geometry" not in record.pretraining.consumed
     assert np.mean(losses[-5:]) < np.mean(losses[:5]) - 0.1

@@ -105,7 +105,7 @@ def test_a_prefix_picks_one_of_several_encoders(room):
 
 
 def test_the_key_follows_the_files_content_and_the_record_hides_its_folder(room, workspace):
-    settings = {"checkpoint.path": str(workspace / "mine.pt")}
+    settings = {"checkpoint.path": str(workspace / "mine.pt"), "model": "resnet18"}
     torch.save(resnet(), "mine.pt")
     record = run_tiny("checkpoint", settings)
     assert str(workspace) not in record.model_dump_json()
@@ -115,7 +115,7 @@ def test_the_key_follows_the_files_content_and_the_record_hides_its_folder(room,
 
 
 def test_a_hub_name_gives_that_models_weights(room):
-    settings = {"checkpoint.path": "timm/resnet18.a1_in1k"}
+    settings = {"checkpoint.path": "timm/resnet18.a1_in1k", "model": "resnet18"}
     weights, _ = pretraining_objective("checkpoint", settings)
     reference = timm.create_model("resnet18.a1_in1k", pretrained=True)
     assert torch.equal(weights.tensors["encoder.model.layer4.1.conv2.weight"], reference.layer4[1].conv2.weight)
@@ -131,15 +131,13 @@ def test_a_chain_starts_from_the_weights_before_it_and_shares_their_cache(room, 
     assert chained.pretraining.weights.parts == ("encoder", "decoder")
     assert chained.pretraining.consumed == ("frames", "geometry")
 
-    record = run_tiny("imagenet+regconsist", {"pretrain.lr": 1e-30, "regconsist.losses": "pixel"})
-    start, _ = pretraining_objective("imagenet")
+    settings = {"pretrain.lr": 1e-30, "regconsist.losses": "pixel", "model": "resnet18"}
+    record = run_tiny("imagenet+regconsist", settings)
+    start, _ = pretraining_objective("imagenet", model="resnet18")
     weights = Weights.load(workspace / "cache/weights" / f"{record.pretraining.key}.safetensors")
     name = "encoder.model.layer3.0.conv1.weight"
     torch.testing.assert_close(weights.tensors[name], start.tensors[name], rtol=0, atol=1e-20)
-    assert (
-        record.pretraining.key
-        != plan_tiny("regconsist", {"pretrain.lr": 1e-30, "regconsist.losses": "pixel"}).pretraining.key
-    )
+    assert record.pretraining.key != plan_tiny("regconsist", settings).pretraining.key
     assert (record.strategy, record.settings["start"]["imagenet"]["tag"]) == ("imagenet+regconsist", "tv_in1k")
 
 

@@ -86,7 +86,7 @@ def test_weights_that_leave_anything_random_are_refused():
 
 
 def test_imagenet_gives_the_features_of_torchvisions_first_weights(room):
-    weights, _ = pretraining_objective("imagenet")
+    weights, _ = pretraining_objective("imagenet", model="resnet18")
     network = Network("resnet18", seed=0).eval()
     weights.apply_to(network)
     reference = timm.create_model("resnet18.tv_in1k", pretrained=True).eval()

@@ -2,7 +2,7 @@ import json
 import re
 
 import pytest
-from support import FAST, FAST_FLAGS, SHARED_DATA
+from support import SHARED_DATA, TINY, TINY_FLAGS
 
 import bench
 from bench.core.experiment import load_experiment
@@ -37,8 +37,8 @@ def test_each_rows_figures_stand_together_in_the_paper(name):
 
 
 def test_ours_stands_beside_the_papers_with_what_differs_and_what_lacks_data(room, cli):
-    arguments = ["reproduce", "regconsist-table5", "--target=room", "--seeds=1", "--device=cpu", *FAST_FLAGS[:-2]]
-    shown = cli(*arguments, "--set", f"model={FAST['model']}")
+    arguments = ["reproduce", "regconsist-table5", "--target=room", "--seeds=1", "--device=cpu", *TINY_FLAGS]
+    shown = cli(*arguments, "--set", f"model={TINY['model']}")
     assert shown.code == 0
     assert re.search(r"RegConsist +20% +\d+\.\d +1 +77\.3", shown.out)
     assert re.search(r"ADE20K +5% +59\.2 +lacks data", shown.out)
@@ -49,7 +49,7 @@ def test_ours_stands_beside_the_papers_with_what_differs_and_what_lacks_data(roo
         "ADEChallenge",
     ):
         assert note in shown.out
-    table = bench.reproduce("regconsist-table5", target="room", seeds=1, preset="smoke", settings=FAST, dry_run=True)
+    table = bench.reproduce("regconsist-table5", target="room", seeds=1, preset="smoke", settings=TINY, dry_run=True)
     assert table["ours"][4:].tolist() == bench.leaderboard()["miou"].tolist()
 
 

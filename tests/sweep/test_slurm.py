@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import FAST_FLAGS, stored_records
+from support import TINY_FLAGS, stored_records
 
 import bench
 from bench.runner.sweep.cluster import parse_minutes
@@ -89,7 +89,7 @@ def test_cells_wait_for_their_pretraining_survive_preemption_and_fail_with_it(sl
     (workspace / f"strategies/{NAME}.toml").write_text('method = "regconsist"')
     (workspace / "strategies/picky.toml").write_text('method = "regconsist"\nsettings.regconsist.view_iou_min = 0.6999')
     sweep = ["sweep", "label-fraction", "--targets=room", f"--strategies={NAME},picky", "--counts=3", "--seeds=2"]
-    sweep += [*FAST_FLAGS, "--slurm-option", "cpus-per-task=1", "--slurm"]
+    sweep += [*TINY_FLAGS, "--slurm-option", "cpus-per-task=1", "--slurm"]
     assert "Did you mean 'main'" in cli(*sweep, "mian").err
 
     assert cli(*sweep, "main").code == 0

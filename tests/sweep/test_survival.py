@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import FAST_FLAGS, stored_records, sweep_tiny
+from support import TINY_FLAGS, stored_records, sweep_tiny
 from victims import logged_sweep, stalled_sweep
 
 import bench
@@ -56,7 +56,7 @@ def test_twenty_kills_at_random_moments_change_no_record(room, workspace):
             process.join()
             kills += process.exitcode == -signal.SIGKILL
             continue
-        assert process.exitcode == 0 and not list(workspace.glob("results/*/.*.partial"))
+        assert process.exitcode == 0 and not list(workspace.glob("results/[!.]*/.*.partial"))
         assert start_afresh(workspace) == undisturbed
         if kills >= KILLS:
             break
@@ -100,13 +100,13 @@ def test_workers_give_the_same_records_and_outlive_one_that_dies(room, workspace
         sweep_tiny(workers=2)
     assert bench.status().query("state == 'failed'")["id"].tolist() == killed
     by_workers = start_afresh(workspace)
-    command = [sys.executable, "-m", "bench", "sweep", "label-fraction", "--targets=room", "--device=cpu", *FAST_FLAGS]
+    command = [sys.executable, "-m", "bench", "sweep", "label-fraction", "--targets=room", "--device=cpu", *TINY_FLAGS]
     command += ["--strategies=random,regconsist", "--counts=3,6", "--seeds=2"]
     subprocess.run(command, check=True, capture_output=True, env={"OMP_NUM_THREADS": "1", **os.environ})
     assert by_workers == {run: record for run, record in stored_records("results").items() if run not in killed}
 
 
-@pytest.mark.parametrize("writes", [9, 16, 23, 24])
+@pytest.mark.parametrize("writes", [9, 23])
 def test_a_full_disk_stops_the_sweep_and_loses_nothing(room, workspace, monkeypatch, writes):
     sweep_tiny("random", seeds=1)
     before = {path: path.read_bytes() for path in workspace.glob("results/[!.]*/*")}

@@ -5,14 +5,14 @@ import time
 import numpy as np
 import pytest
 from PIL import Image
-from support import FAST_FLAGS, run_tiny, stored_records, sweep_tiny
+from support import TINY_FLAGS, run_tiny, stored_records, sweep_tiny
 
 import bench
 from bench.methods.descriptions.regconsist import RegConsist
 from bench.runner import pretrainer, stages
 from bench.store.files import load_arrays
 
-SWEEP = ["sweep", "label-fraction", "--targets", "room", "--device", "cpu", *FAST_FLAGS]
+SWEEP = ["sweep", "label-fraction", "--targets", "room", "--device", "cpu", *TINY_FLAGS]
 
 
 @pytest.fixture
@@ -86,7 +86,7 @@ def test_a_change_invalidates_exactly_what_depends_on_it(room, trainings, monkey
     assert rescored["comparison_key"] != first["comparison_key"]
     edit_mask(first["labelled_frames"][0])
     assert sweep()[1] == (0, 2)
-    monkeypatch.setattr(RegConsist, "version", 2)
+    monkeypatch.setattr(RegConsist, "version", RegConsist.version + 1)
     assert sweep()[1] == (1, 1)
 
 

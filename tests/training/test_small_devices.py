@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from support import FAST, plan_tiny, pretraining_objective, run_tiny
+from support import plan_tiny, pretraining_objective, run_tiny
 
 from bench import BenchError
 from bench.runner.stages import Stages
@@ -13,7 +13,7 @@ from bench.training.step import Step
 
 @pytest.mark.parametrize("strategy", ["regconsist", "detcon", "mocov2"])
 def test_every_frame_passes_through_a_small_pool_with_all_that_belongs_to_it(room, strategy):
-    objective, _ = pretraining_objective(strategy, FAST)
+    objective, _ = pretraining_objective(strategy)
     whole = {name: buffer for name, buffer in objective.named_buffers(recurse=False) if len(buffer) == 20}
     pairs, seen = set(map(tuple, getattr(objective, "pairs", torch.zeros(0)).tolist())), set()
     assert stream_if_too_large(objective, 0, batch=2, seed=0) == 8
@@ -31,14 +31,14 @@ def test_a_run_streams_in_both_stages(room, monkeypatch):
     monkeypatch.setattr(loop, "room_for_frames", lambda device: 0)
     pools, take = [], Step.__call__
     monkeypatch.setattr(Step, "__call__", lambda step: (pools.append(len(step.objective.images)), take(step)))
-    assert run_tiny(settings=FAST | {"finetune.batch": 3}, propagate=True).status == "ok"
+    assert run_tiny(settings={"finetune.batch": 3}, propagate=True).status == "ok"
     assert pools == [8] * 3 + [12] * 3
 
 
 def test_running_out_of_memory_names_the_setting_and_stores_no_result(room, workspace, monkeypatch):
     monkeypatch.setattr(Step, "__call__", lambda step: torch.empty(2**60, dtype=torch.uint8))
     with pytest.raises(BenchError, match=r"Memory ran out\. Lower finetune\.batch \(now 4\) or size"):
-        run_tiny("random", FAST)
+        run_tiny("random")
     assert not list(workspace.glob("results/*/record.json"))
 
 
@@ -51,7 +51,7 @@ def test_a_sweeps_fine_tunings_compile_the_network_once(room):
 
     torch.compiler.reset()
     for labels in (1, 9):
-        stages = Stages(plan_tiny("random", FAST, label_count=labels))
+        stages = Stages(plan_tiny("random", label_count=labels))
         _, objective = stages.start_finetuning(stages.pretrained_weights())
         objective.compiled(lambda part: torch.compile(part, backend=backend, dynamic=False, fullgraph=True))()
     assert len(graphs) == 5 and sum(convolutions > 1 for convolutions in graphs) == 1

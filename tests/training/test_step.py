@@ -23,7 +23,7 @@ def pretraining(strategy, shared=None, **own):
     return lambda: pretraining_objective(strategy, settings)
 
 
-def finetuning(model="resnet18", **changes):
+def finetuning(model="test_resnet", **changes):
     def build():
         settings = plan_tiny(settings={"finetune": {"steps": STEPS, **changes}}).strategy.settings.finetune
         rng = np.random.default_rng(0)
