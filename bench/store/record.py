@@ -122,7 +122,8 @@ class Record(Settings):
 
     def drop_plot_data(self) -> None:
         """Loss curves and IoU by class are most of a record's memory, and no table shows them."""
-        for log in filter(None, (self.finetuning, self.pretraining.weights and self.pretraining.weights.training)):
+        weights = self.pretraining.weights
+        for log in filter(None, (self.finetuning, weights.training if weights else None)):
             log.curves.clear()
         for metrics in filter(None, (self.metrics, *(other.metrics for other in self.also_tested.values()))):
             metrics.per_class_iou.clear()

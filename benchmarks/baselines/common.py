@@ -61,7 +61,7 @@ class Features(nn.Module):
             self.encoder, self.decoder, self.extra = ENetEncoder(), ENetDecoder(), nn.Identity()
             return
         name = f"tu-{model.partition('-')[2]}" + (f".{weights}" if weights else "")
-        whole = smp.DeepLabV3Plus(name, encoder_weights="imagenet" if weights else None)
+        whole = smp.DeepLabV3Plus(name, encoder_weights=True if weights else None)
         self.encoder, self.decoder, self.extra = whole.encoder, whole.decoder, nn.Conv2d(256, 256, 1)
 
     def forward(self, images: Tensor) -> Tensor:
