@@ -1,5 +1,6 @@
 """Decode one colour image, depth map or mask. All three are turned upright by their own EXIF tag."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,6 +43,12 @@ def open_colour(path: Path) -> Image.Image:
     if image.mode in (*WIDE_MODES, "F"):
         raise BenchError(f"{path} has one channel of more than 8 bits, like a depth map. Give an 8-bit colour image.")
     return image.convert("RGB")
+
+
+def encode_image(image: Image.Image, file_format: str, **options: Any) -> bytes:
+    encoded = io.BytesIO()
+    image.save(encoded, file_format, **options)
+    return encoded.getvalue()
 
 
 def resize_colour(image: Image.Image, shape: Shape) -> NDArray[np.uint8]:

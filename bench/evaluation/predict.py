@@ -1,6 +1,5 @@
 """Write a fine-tuned model's masks for image files."""
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from bench.core.errors import BenchError
 from bench.core.prefetch import prefetched
 from bench.core.progress import Reporter
 from bench.core.workspace import DISTRIBUTION
-from bench.data.images import IMAGE_SUFFIXES, list_images, open_colour
+from bench.data.images import IMAGE_SUFFIXES, encode_image, list_images, open_colour
 from bench.data.palette import overlay
 from bench.evaluation.segmenter import Segmenter
 from bench.store.files import write_atomically
@@ -42,13 +41,10 @@ def write_masks(segmenter: Segmenter, masks: dict[Path, Path], reporter: Reporte
 
     def write(made: tuple[Path, NDArray[np.uint16]]) -> None:
         mask, ids = made
-        encoded = io.BytesIO()
-        Image.fromarray(ids.astype(depth)).save(encoded, "PNG", pnginfo=stamp)
-        write_atomically(mask, encoded.getvalue())
+        write_atomically(mask, encode_image(Image.fromarray(ids.astype(depth)), "PNG", pnginfo=stamp))
         if overlays:
-            encoded = io.BytesIO()
-            overlay(open_colour(masks[mask]), ids).save(encoded, "JPEG", quality=90, comment=DISTRIBUTION)
-            write_atomically(_overlay_path(mask), encoded.getvalue())
+            blended = overlay(open_colour(masks[mask]), ids)
+            write_atomically(_overlay_path(mask), encode_image(blended, "JPEG", quality=90, comment=DISTRIBUTION))
 
     prepared = prefetched(lambda path: segmenter.prepare(open_colour(path)), masks.values())
     with reporter.task("Predicting", len(masks)) as advance:

@@ -63,7 +63,7 @@ def validation_score(segmenter: Segmenter, target: Target, frames: Sequence[int]
     """A function that gives the mIoU on `frames` now. It runs often, so it works in batches at the working size."""
     labels, names = target.labels(frames, segmenter.size), target.card.class_names
     images = target.images(segmenter.size, frames)
-    class_index = np.searchsorted(target.card.class_ids, [label for label, _ in segmenter.classes])
+    class_index = class_indices(segmenter, target)[[label for label, _ in segmenter.classes]]
 
     @torch.no_grad()
     def score() -> float:

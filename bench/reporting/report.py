@@ -1,7 +1,6 @@
 """The report: one HTML file that needs no other, and its figures as PDF and PNG."""
 
 import base64
-import io
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from PIL import Image
 from bench.core.errors import BenchError
 from bench.core.progress import Reporter
 from bench.core.workspace import DISTRIBUTION
+from bench.data.images import encode_image
 from bench.reporting.curves import Series, series_of
 from bench.reporting.plots import draw_figures, encode
 from bench.reporting.protocol import protocol_paragraph
@@ -98,9 +98,8 @@ def _gallery(table: Table, gallery_of: Callable[[Table], Gallery]) -> dict[str, 
         return {"no_gallery": str(error)}
 
     def address(image: Image.Image) -> str:
-        encoded = io.BytesIO()
-        image.save(encoded, file_format := "png" if image.mode == "P" else "jpeg")
-        return _data_address(encoded.getvalue(), file_format)
+        file_format = "png" if image.mode == "P" else "jpeg"
+        return _data_address(encode_image(image, file_format), file_format)
 
     return {"gallery": gallery, "pictures": [list(map(address, row)) for row in gallery.rows]}
 

@@ -1,6 +1,5 @@
 """One picture to look at before training: images, masks, regions, and the points that geometry matches."""
 
-import io
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +7,7 @@ import torch
 from PIL import Image, ImageDraw
 
 from bench.data.consistency import CheckedViews
+from bench.data.images import encode_image
 from bench.data.palette import colour_of, overlay
 from bench.data.target import Target
 from bench.geometry.regions import felzenszwalb_regions
@@ -56,9 +56,7 @@ def write_contact_sheet(
         for column, tile in enumerate(tiles):
             sheet.paste(tile, (column * width, top + CAPTION_HEIGHT))
             ImageDraw.Draw(sheet).text((column * width + 2, top + 1), captions[column], "black")
-    encoded = io.BytesIO()
-    sheet.save(encoded, "PNG")
-    write_atomically(path, encoded.getvalue())
+    write_atomically(path, encode_image(sheet, "PNG"))
 
 
 def _matches(target: Target, size: int, checked: CheckedViews, *frames: int) -> list[Image.Image]:

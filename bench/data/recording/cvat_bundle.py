@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from bench.data.images import encode_image
 from bench.data.palette import colour_of
 from bench.data.recording.labelling import BACKGROUND, VOID_NAMES
 from bench.store.files import write_atomically
@@ -38,10 +39,9 @@ def write_bundle(folder: Path, classes: Sequence[str], masks: Iterable[tuple[Pat
         for image, labels in masks:
             stems.append(image.with_suffix("").as_posix())
             if labels is not None:
-                encoded = io.BytesIO()
-                Image.fromarray(table[labels]).save(encoded, "PNG")
+                encoded = encode_image(Image.fromarray(table[labels]), "PNG")
                 for kind in ("SegmentationClass", "SegmentationObject"):
-                    archive.writestr(f"{kind}/{stems[-1]}.png", encoded.getvalue())
+                    archive.writestr(f"{kind}/{stems[-1]}.png", encoded)
         archive.writestr("ImageSets/Segmentation/default.txt", "".join(f"{stem}\n" for stem in stems))
     labels_of_task = [
         {"name": name, "color": f"#{bytes(colour).hex()}", "attributes": []} for name, colour in colours.items()
