@@ -36,6 +36,10 @@ def suggest(target: Target, count: int, out: Path, run: str | None, results: Res
         raise BenchError(f"{out} holds other files than an earlier suggestion. Choose another folder for --out.")
     if (out / "images").exists() and not (out / BUNDLE_FILES[0]).exists():
         raise BenchError(f"{out / 'images'} is not part of an earlier suggestion. Choose another folder for --out.")
+    if any(image.resolve().is_relative_to(out.resolve()) for image in target.files.images):
+        raise BenchError(
+            f"{out} holds images of {target} itself, which would be lost. Choose another folder for --out."
+        )
 
     chooser = Chooser(target, everything)
     chosen = chooser.order(everything, labelled)[:count]

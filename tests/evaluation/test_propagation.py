@@ -111,6 +111,9 @@ def test_suggestions_look_elsewhere_and_come_back_through_cvats_format(lab, work
     names = [np.array([*target.card.class_names, "void"])[target.mask(1)] for target in (before, after)]
     assert np.array_equal(*names)
     assert "other files" in cli("suggest", "--target=lab", "-n", 2, "--out=walk").err
+    bench.add_data("copies", "next")
+    assert "would be lost" in cli("suggest", "--target=copies", "-n", 2, "--out=next").err
+    assert len(list(workspace.glob("next/images/*"))) == 5
 
 
 def test_without_geometry_each_look_gets_a_frame(workspace):
