@@ -33,7 +33,7 @@ def main() -> None:
             plan.target.files,
             Style(False, plan.device),
         )
-        segmenter, objective = stages.start_finetuning(stages.pretrained_weights())
+        segmenter, objective = stages.start_finetuning(stages.pretrained_weights(), *stages.training_labels())
 
         torch.manual_seed(seed)
         np.random.seed(seed)

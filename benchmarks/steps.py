@@ -46,7 +46,7 @@ def step_forms(plan: Plan) -> dict[str, Callable[..., TakeStep]]:
         return fastest_form(Step(objective, own, plan.device))
 
     if name == "random":
-        segmenter, objective = stages.start_finetuning(stages.pretrained_weights())
+        segmenter, objective = stages.start_finetuning(stages.pretrained_weights(), *stages.training_labels())
         own, crops, side = settings.finetune, settings.finetune.batch, settings.size
         data = objective.images.numpy(), objective.labels.numpy()
 

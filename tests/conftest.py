@@ -4,8 +4,9 @@ from functools import partial
 from types import SimpleNamespace
 
 import pytest
+from PIL import Image
 from records import add_record
-from sources import write_all
+from sources import save, write_all
 from support import CARD, SEQUENCE, SHARED_DATA, write_sequence
 
 
@@ -62,3 +63,10 @@ def sources(room, workspace, monkeypatch):
 def store(workspace):
     """Stores a made-up record."""
     return partial(add_record, workspace / "results")
+
+
+@pytest.fixture
+def photos(workspace):
+    for number in (1, 2, 10):
+        save(Image.new("RGB", (8, 6), (number, 0, 0)), workspace / f"photos/Images/IMG_{number}.JPG")
+    return workspace / "photos"

@@ -15,7 +15,7 @@ def add_record(root, strategy, miou, seed=0, table="t", *, changes=None, key=Non
     record = Record(
         id=f"run{len(results.ids())}",
         status="collapsed" if miou is None else "ok",
-        created="2027-01-01T00:00:00+00:00",
+        created=f"2027-01-{more.get('day', 1):02}T00:00:00+00:00",
         strategy=strategy,
         target=more.get("target", "demo"),
         preset="quick",
@@ -31,7 +31,7 @@ def add_record(root, strategy, miou, seed=0, table="t", *, changes=None, key=Non
             "scene": "0",
             "frames": 2,
             "expected_frames": 9,
-            "fingerprint": "f",
+            "fingerprint": more.get("data", "f"),
             "ignored_percent": 0,
             "classes_without_training_pixels": [],
         },

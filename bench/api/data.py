@@ -27,9 +27,9 @@ def get_data(dataset: str, *, yes: bool = False, keep_archives: bool = False, pr
 
 def fetch_weights(strategies: Names = "imagenet", *, model: Names = "resnet18") -> list[str]:
     """Fill HF_HOME with the published weights that these strategies load, and return their names."""
-    from bench.runner import getting
+    from bench.runner import fetching
 
-    return getting.fetch_weights(listed(strategies), listed(model), Workspace.current())
+    return fetching.fetch_weights(listed(strategies), listed(model), Workspace.current())
 
 
 def add_data(

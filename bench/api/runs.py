@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bench.api.common import Names, PathLike, reporter
-from bench.core.lists import listed
 from bench.core.workspace import Workspace
 from bench.runner.spec import RunSpec
 
@@ -49,7 +48,7 @@ def run(
         split=split,
         propagate=propagate,
         choose=choose,
-        also_test=listed(also_test),
+        also_test=also_test,
         settings=settings or {},
         device=device,
     )
@@ -64,7 +63,6 @@ def plan(
     """What `run` would do with the same arguments, as `bench run --dry-run --json` gives it."""
     from bench.runner.planner import Planner
 
-    options["also_test"] = listed(options.get("also_test"))
     spec = RunSpec(strategy=strategy, target=target, settings=settings or {}, **options)
     return Planner(Workspace.current(), reporter(progress)).plan(spec).describe()
 

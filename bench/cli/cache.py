@@ -7,7 +7,8 @@ from typer import Argument, Option
 
 from bench.cli import options
 from bench.cli.output import print_json, print_line, print_table
-from bench.core.progress import Reporter, format_bytes
+from bench.core.progress import Reporter
+from bench.core.text import format_bytes
 from bench.core.workspace import Workspace
 
 if TYPE_CHECKING:

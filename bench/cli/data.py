@@ -10,7 +10,8 @@ from typer import Argument, Option
 
 from bench.api import data
 from bench.cli import options
-from bench.cli.output import print_json, print_line, print_table, tell
+from bench.cli.findings import print_findings
+from bench.cli.output import print_json, print_line, tell
 from bench.cli.progress import TerminalReporter
 from bench.core.errors import BenchError, MissingDataset
 from bench.core.workspace import Workspace
@@ -19,7 +20,6 @@ app = typer.Typer(help="Download a dataset, import your own, or check one.", no_
 
 Made = TypeVar("Made")
 FOUND = "Found for you unless given"
-MOST_NAMED = 10
 
 
 def _found(text: str, **more: Any) -> Any:
@@ -62,7 +62,7 @@ def add_command(
     first_id: Annotated[int | None, Option(min=0, max=1, help="Of a class list without ids.")] = None,
     replace: Annotated[bool, Option("--replace", help="Overwrite the card of this name.")] = False,
     images: Annotated[str | None, _found("A folder or pattern.")] = None,
-    masks: Annotated[str | None, _found("A folder, pattern or CVAT XML file, or none.")] = None,
+    masks: Annotated[str | None, _found("A folder, a pattern, an export of CVAT or Label Studio, or none.")] = None,
     depth: Annotated[str | None, _found("A folder or pattern, or none.")] = None,
     poses: Annotated[str | None, _found("A file, folder or pattern, or none.")] = None,
     direction: Annotated[str | None, _found("camera-to-world or world-to-camera.")] = None,
@@ -106,7 +106,7 @@ def check_command(
     if as_json:
         print_json(found)
     else:
-        _print_findings(found)
+        print_findings(found)
     if found["geometry"] and found["geometry"]["error"]:
         raise BenchError(found["geometry"]["error"])
 
@@ -135,38 +135,3 @@ def _ask(readings: list[str]) -> int:
     while not 1 <= (answer := int(typer.prompt("Which is right?", type=int, err=True))) <= len(readings):
         tell(f"Answer with a number from 1 to {len(readings)}.")
     return answer - 1
-
-
-def _print_findings(found: dict[str, Any]) -> None:
-    print_line(f"{found['dataset']}: {found['frames']} frames, {found['labelled_frames']} with labels.")
-    if present := sorted((row for row in found["classes"] if row["pixels"]), key=lambda row: -row["pixels"]):
-        total = sum(row["pixels"] for row in present)
-        rows = [(row["id"], row["name"], row["frames"], f"{100 * row['pixels'] / total:.2f}") for row in present]
-        print_table(("Id", "Class", "Frames", "% of pixels"), rows, numeric=("Id", "Frames", "% of pixels"))
-        print_line(
-            f"{len(present)} of {len(found['classes'])} classes occur. Void: {found['void_percent']:.1f}% of pixels."
-        )
-    split, geometry = found["split"], found["geometry"]
-    print_line(
-        split.get("unusable")
-        or "Split {name}: {labelled} labelled, {validation} validation, {test} test.".format(**split)
-    )
-    for line in _geometry_lines(geometry) if geometry else ["No depth and poses."]:
-        print_line(line)
-    print_line(f"Contact sheet: {found['contact_sheet']}")
-
-
-def _geometry_lines(geometry: dict[str, Any]) -> list[str]:
-    lines = [
-        "Unknown depth: {unknown_depth_percent:.1f}%. Contradicting points: {contradiction_percent:.1f}%.",
-        "Usable view pairs: {usable_pairs}, covering {frames_in_pairs} frames.",
-    ]
-    if geometry["reprojection_error_mm"] is not None:
-        lines.append("Median reprojection error between consecutive frames: {reprojection_error_mm:.1f} mm.")
-    if geometry["test_seen_by_labelled_percent"] is not None:
-        lines.append("The labelled views see {test_seen_by_labelled_percent:.0f}% of the test views' surface.")
-    lines = [line.format(**geometry) for line in lines]
-    for title, key in (("Bad poses", "bad_poses"), ("No pose", "missing_poses")):
-        if names := geometry[key]:
-            lines.append(f"{title}, left out of pairing ({len(names)}): {', '.join(names[:MOST_NAMED])}")
-    return lines

@@ -4,7 +4,7 @@ from bench.cli import options
 from bench.cli.data import with_offered_downloads
 from bench.cli.output import print_json, print_line, tell
 from bench.cli.progress import TerminalReporter
-from bench.core.progress import format_duration
+from bench.core.text import format_duration
 from bench.core.workspace import Workspace
 from bench.runner.spec import RunSpec
 

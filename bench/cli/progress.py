@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager, contextmanager
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from bench.cli.output import messages, tell
-from bench.core.progress import Advance, Reporter, format_duration
-from bench.core.text import printable
+from bench.core.progress import Advance, Reporter
+from bench.core.text import format_duration, printable
 
 FIRST_LINE_SECONDS = 5
 LINE_SECONDS = 30

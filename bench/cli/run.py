@@ -8,8 +8,7 @@ from bench.cli import options
 from bench.cli.data import with_offered_downloads
 from bench.cli.output import print_json, print_line, tell
 from bench.cli.progress import TerminalReporter
-from bench.core.lists import listed
-from bench.core.progress import format_duration
+from bench.core.text import format_duration
 from bench.core.workspace import Workspace
 from bench.runner.spec import RunSpec
 
@@ -46,7 +45,7 @@ def command(
         split=split,
         propagate=propagate,
         choose=choose,
-        also_test=listed(",".join(also_test or ())),
+        also_test=also_test,
         settings=options.assigned(assignments),
         device=device,
     )

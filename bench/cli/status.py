@@ -42,12 +42,10 @@ def failure_lines(cells: list[dict[str, Any]]) -> list[str]:
 def _lines(cells: list[dict[str, Any]], state: str) -> list[str]:
     from bench.store.ledger import Cell
 
-    lines = [
-        f"{state}: {Cell(**{key: cell[key] for key in Cell.model_fields})}"
-        + f": {cell['detail']}" * bool(cell["detail"])
-        for cell in cells
-        if cell["state"] == state
-    ]
-    return lines[:MOST_LINES] + [f"{state}: {len(lines) - MOST_LINES} more; --json lists all"] * (
-        len(lines) > MOST_LINES
-    )
+    found, lines = [cell for cell in cells if cell["state"] == state], []
+    for cell in found[:MOST_LINES]:
+        title = str(Cell(**{key: cell[key] for key in Cell.model_fields}))
+        lines.append(": ".join(filter(None, (state, title, cell["detail"]))))
+    if len(found) > MOST_LINES:
+        lines.append(f"{state}: {len(found) - MOST_LINES} more; --json lists all")
+    return lines

@@ -10,8 +10,7 @@ from bench.cli.data import with_offered_downloads
 from bench.cli.output import print_json, print_line, print_sheet, tell
 from bench.cli.progress import TerminalReporter
 from bench.core.errors import BenchError, unknown_name
-from bench.core.lists import listed
-from bench.core.progress import format_bytes, format_duration
+from bench.core.text import format_bytes, format_duration
 from bench.core.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -19,6 +18,13 @@ if TYPE_CHECKING:
 
 KINDS = ("label-fraction", "setting")
 MOST_NAMED = 12
+AXES = {
+    "strategy": "Strategies",
+    "variant": "Settings",
+    "target": "Targets",
+    "labelled": "Labelled frames",
+    "seed": "Seeds",
+}
 
 
 def command(
@@ -70,7 +76,7 @@ def command(
             "split": split,
             "propagate": propagate,
             "choose": choose,
-            "also_test": listed(",".join(also_test or ())),
+            "also_test": also_test,
         },
     )
     execution = Execution(
@@ -105,23 +111,16 @@ def show_plan(sweep: "SweepPlan", *, on_stdout: bool) -> dict[str, Any]:
 
     def distinct(key: str) -> str:
         values = [str(value) for value in dict.fromkeys(cell[key] for cell in cells) if value != ""]
-        return ", ".join(values[:MOST_NAMED]) + f" and {len(values) - MOST_NAMED} more" * (len(values) > MOST_NAMED)
+        named = ", ".join(values[:MOST_NAMED])
+        return f"{named} and {len(values) - MOST_NAMED} more" if len(values) > MOST_NAMED else named
 
     lines = [
         f"Sweep {plan['name']}, preset {', '.join(plan['presets'])}: {len(cells)} cells, "
         f"{len(cells) - plan['cells_to_run']} already finished.",
-        *(
-            f"  {title}: {distinct(key)}"
-            for title, key in zip(
-                ("Strategies", "Settings", "Targets", "Labelled frames", "Seeds"),
-                ("strategy", "variant", "target", "labelled", "seed"),
-                strict=True,
-            )
-            if distinct(key)
-        ),
+        *(f"  {title}: {values}" for key, title in AXES.items() if (values := distinct(key))),
     ]
     if plan["cells_to_run"]:
-        where = plan["hardware"]["device"] + " (this machine, one job at a time)" * bool(sweep.execution.slurm)
+        where = plan["hardware"]["device"] + (" (this machine, one job at a time)" if sweep.execution.slurm else "")
         lines += [
             f"To run: pretrainings {plan['pretrainings_to_run']}, fine-tunings {plan['cells_to_run']}.",
             f"Estimated time: {format_duration(plan['estimated_seconds'])} on {where}.",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -41,11 +41,8 @@ class CheckedViews:
 
     @property
     def device(self) -> torch.device:
-        return (
-            self.preferred_device
-            if self.geometry.depth.nbytes <= room_for_frames(self.preferred_device)
-            else torch.device("cpu")
-        )
+        fits = self.geometry.depth.nbytes <= room_for_frames(self.preferred_device)
+        return self.preferred_device if fits else torch.device("cpu")
 
     @cached_property
     def views(self) -> Views:
@@ -101,11 +98,8 @@ class CheckedViews:
         pairs = torch.from_numpy(self._agreement["pairs"])
 
         def measure() -> Arrays:
-            return {
-                "iou": self._over(
-                    pairs, "Measuring view overlap", lambda batch: overlap_iou(self.views, batch, self.tolerance)
-                )
-            }
+            iou = partial(overlap_iou, self.views, tolerance=self.tolerance)
+            return {"iou": self._over(pairs, "Measuring view overlap", iou)}
 
         return pairs, torch.from_numpy(self.cache.arrays("overlap", self._key("iou"), measure)["iou"])
 

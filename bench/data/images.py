@@ -19,6 +19,8 @@ IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 MAX_PIXELS = 64_000_000
 MAX_ASPECT_RATIO = 16
 WIDE_MODES = ("I", "I;16", "I;16B", "I;16L")
+# EXIF orientations. The last four swap width and height.
+UPRIGHT, FIRST_SIDEWAYS = 1, 5
 
 Shape = tuple[int, int]
 
@@ -58,10 +60,15 @@ def resize_colour(image: Image.Image, shape: Shape) -> NDArray[np.uint8]:
 def stored_shape(path: Path) -> Shape:
     """That of the upright image, from its header alone."""
     with _opened(path) as image:
-        # A PNG may keep its EXIF after the pixels, and asking for that would decode them.
-        tagged = image.format != "PNG" or "exif" in image.info
-        turned = tagged and image.getexif().get(ExifTags.Base.Orientation, 1) > 4
-        return (image.width, image.height) if turned else shape_of(image)
+        return (image.width, image.height) if _orientation(image) >= FIRST_SIDEWAYS else shape_of(image)
+
+
+def orientation(path: Path) -> int:
+    """Its EXIF tag, from the header alone."""
+    if path.suffix.lower() not in IMAGE_SUFFIXES:
+        return UPRIGHT
+    with _opened(path) as image:
+        return _orientation(image)
 
 
 def read_depth(path: Path, bits: int = 16) -> NDArray[Any]:
@@ -124,6 +131,13 @@ def resize_nearest(values: NDArray[Any], shape: Shape) -> NDArray[Any]:
         (2 * np.arange(new) + 1) * old // (2 * new) for new, old in zip(shape, values.shape[:2], strict=True)
     )
     return np.asarray(values[np.ix_(rows, columns)])
+
+
+def _orientation(image: Image.Image) -> int:
+    # A PNG may keep its EXIF after the pixels, and asking for that would decode them.
+    tagged = image.format != "PNG" or "exif" in image.info
+    tag = image.getexif().get(ExifTags.Base.Orientation, UPRIGHT) if tagged else UPRIGHT
+    return int(tag) if tag in range(UPRIGHT, 9) else UPRIGHT
 
 
 def _grey_values(image: Image.Image) -> NDArray[Any] | None:

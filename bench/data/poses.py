@@ -91,6 +91,14 @@ def read_poses(path: Path) -> StoredPoses:
     return StoredPoses(check(values, path, lines), stamps, order)
 
 
+def recentred(poses: NDArray[np.float64]) -> NDArray[np.float32]:
+    """Move the origin to a camera: float32 cannot hold millimetres at the size of map coordinates."""
+    known = np.isfinite(poses).all(axis=(1, 2), keepdims=True)
+    poses = np.where(known, poses, np.nan)
+    poses[:, :3, 3] -= poses[known.argmax(), :3, 3].copy()
+    return poses.astype(np.float32)
+
+
 def _array_table(path: Path) -> NumberTable:
     array = read_array(path).astype(np.float64)
     rows = array.reshape(len(array), -1) if array.ndim > 1 and array.size else array.reshape(1, -1)

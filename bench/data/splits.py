@@ -1,7 +1,6 @@
 """Which frames are labelled, validated on and scored. It depends on the seed and never on the strategy."""
 
 import math
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -9,6 +8,7 @@ from typing import NamedTuple
 
 from bench.core.card import NamedSplit
 from bench.core.errors import BenchError, unknown_name
+from bench.core.fractions import nearest, parse_fraction
 from bench.store.keys import content_key
 
 DEFAULT_LABEL_FRACTION = "5%"
@@ -93,8 +93,9 @@ def split_frames(
 
 
 def default_fraction(name: str, layout: Layout) -> str:
-    own = layout.named[name].label_fraction if name in layout.named else "100%" * (name == "rotate")
-    return own or DEFAULT_LABEL_FRACTION
+    if name in layout.named:
+        return layout.named[name].label_fraction or DEFAULT_LABEL_FRACTION
+    return "100%" if name == "rotate" else DEFAULT_LABEL_FRACTION
 
 
 def _frames(layout: Layout, seed: int) -> _Partition:
@@ -157,20 +158,6 @@ SPLITS: dict[str, Callable[[Layout, int], _Partition]] = {
 }
 
 
-def parse_fraction(value: str | float) -> Fraction:
-    """Read 0.05, 5% or 1/20."""
-    text = str(value).replace(" ", "")
-    try:
-        if re.search(r"[eE][-+]?\d{3}", text):
-            raise ValueError("an exponent this large would take minutes to expand")
-        fraction = Fraction(text[:-1]) / 100 if text.endswith("%") else Fraction(text)
-    except (ValueError, ZeroDivisionError):
-        raise BenchError(f"Cannot read the label fraction '{value}'. Write it as 0.05, 5% or 1/20.") from None
-    if not 0 <= fraction <= 1:
-        raise BenchError(f"The label fraction '{value}' is not between 0 and 1. Write it as 0.05, 5% or 1/20.")
-    return fraction
-
-
 def _labelled_count(frames: int, most: int, fraction: str | float | None, count: int | None) -> int:
     if fraction is not None and count is not None:
         raise BenchError("Give either a label fraction or a label count, not both.")
@@ -185,10 +172,6 @@ def _labelled_count(frames: int, most: int, fraction: str | float | None, count:
             fault = f"exceeds the {frames} frames that can be labelled"
         raise BenchError(f"{asked} {fault}. " + (f"Label between 1 and {most} frames." if most else "Add more frames."))
     return count
-
-
-def nearest(value: Fraction) -> int:
-    return math.floor(value + Fraction(1, 2))
 
 
 def _shuffled(frames: Iterable[int], *seed: object) -> list[int]:

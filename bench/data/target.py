@@ -17,6 +17,7 @@ from bench.data import images
 from bench.data.frames import VOID, Geometry
 from bench.data.images import DECODING_VERSION, Shape
 from bench.data.labels import count_classes
+from bench.data.poses import recentred
 from bench.data.readers.base import load_reader
 from bench.data.scene import Scene
 from bench.data.splits import Layout
@@ -48,6 +49,7 @@ class Target(Scene):
 
     def geometry(self, frames: Sequence[int], size: int) -> Geometry:
         files, shape = self._geometry_files, self.working_shape(size)
+        self._check_depth_lies_as_colour(frames)
 
         def decode(row: int) -> NDArray[np.float32]:
             if (path := files.depths[frames[row]]) is None:
@@ -146,21 +148,26 @@ class Target(Scene):
         image = self.files.images[frame if self.files.mixed_sizes else 0]
         height, width = images.stored_shape(image) if self.files.mixed_sizes else self.native_shape
         if shape != (height, width):
-            raise BenchError(
-                f"{path} is {shape[1]} x {shape[0]}, but {image.name} is {width} x {height}. "
-                "Export a scene's images, depth maps and masks at one size."
-            )
+            fix = "Export a scene's images, depth maps and masks at one size."
+            if shape == (width, height) and images.orientation(image) >= images.FIRST_SIDEWAYS:
+                fix = "The image's EXIF tag turns it. Remove the tag, or turn this file too."
+            raise BenchError(f"{path} is {shape[1]} x {shape[0]}, but {image.name} is {width} x {height}. {fix}")
+
+    def _check_depth_lies_as_colour(self, frames: Sequence[int]) -> None:
+        """A phone tags its photograph and not its depth. A half turn keeps the size, so nothing else would tell."""
+        square = self.native_shape[0] == self.native_shape[1]
+        for frame in frames:
+            image, depth = self.files.images[frame], self._geometry_files.depths[frame]
+            tag = images.orientation(image)
+            unnoticed = tag != images.UPRIGHT and (square or tag < images.FIRST_SIDEWAYS)
+            if depth and unnoticed and images.orientation(depth) != tag:
+                raise BenchError(
+                    f"An EXIF tag turns {image} but not {depth.name}, so they may not line up. Remove the tag if the "
+                    "depth lies as the image is stored, or else save the image turned."
+                )
 
 
 def open_target(target: str, workspace: Workspace, cache: Cache) -> Target:
     """`target` is NAME or NAME:SCENE."""
     name, _, scene = target.partition(":")
     return Target(load_reader(name, workspace), scene, cache)
-
-
-def recentred(poses: NDArray[np.float64]) -> NDArray[np.float32]:
-    """Move the origin to a camera: float32 cannot hold millimetres at the size of map coordinates."""
-    known = np.isfinite(poses).all(axis=(1, 2), keepdims=True)
-    poses = np.where(known, poses, np.nan)
-    poses[:, :3, 3] -= poses[known.argmax(), :3, 3].copy()
-    return poses.astype(np.float32)

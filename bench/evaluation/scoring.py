@@ -38,11 +38,8 @@ def count_test_pixels(segmenter: Segmenter, target: Target, test: Sequence[int],
     with cache.reporter.task("Scoring", len(test)) as advance:
         for start in range(0, len(test), SHARD_ROWS):
             frames = test[start : start + SHARD_ROWS]
-            counts.append(
-                cache.arrays("counts", content_key(weights, target.fingerprint, frames), partial(count, frames))[
-                    "counts"
-                ]
-            )
+            key = content_key(weights, target.fingerprint, frames)
+            counts.append(cache.arrays("counts", key, partial(count, frames))["counts"])
             advance(len(frames))
     return np.concatenate(counts)
 
@@ -50,9 +47,8 @@ def count_test_pixels(segmenter: Segmenter, target: Target, test: Sequence[int],
 def class_indices(segmenter: Segmenter, target: Target) -> NDArray[np.int16]:
     """By the model's label id, the target's class of that name. One past its last class if it has none."""
     names = target.card.class_names
-    places = {name.casefold(): place for place, name in enumerate(names)} | {
-        name: place for place, name in enumerate(names)
-    }
+    places = {name.casefold(): place for place, name in enumerate(names)}
+    places |= {name: place for place, name in enumerate(names)}
     indices = np.zeros(max(label for label, _ in segmenter.classes) + 1, np.int16)
     for label, name in segmenter.classes:
         indices[label] = places.get(name, places.get(name.casefold(), len(names)))

@@ -91,9 +91,8 @@ def _targets(method: Dinov2, context: MethodContext) -> NDArray[np.float16]:
             others = partners[frame][:: -(-len(partners[frame]) // method.views)]
             carried = reproject(checked.views, *(each.to(checked.device) for each in (own, others, grid)))
             seen = carried.visible(checked.tolerance).to(device)
-            total = total + (
-                read_features(reduced(others), carried.positions.nan_to_num().to(device)) * seen[..., None]
-            ).sum(0)
+            theirs = read_features(reduced(others), carried.positions.nan_to_num().to(device))
+            total = total + (theirs * seen[..., None]).sum(0)
             count = count + seen.sum(0)
         return (total.T / count).reshape(1, -1, height // CELL, width // CELL).half().numpy(force=True)
 
@@ -118,8 +117,6 @@ def _teacher_features(method: Dinov2, context: MethodContext) -> NDArray[np.floa
             (patches,) = teacher().forward_intermediates((image - mean) / std, 1, norm=True, intermediates_only=True)
         return F.normalize(patches[0].float(), dim=0).permute(1, 2, 0).half().numpy(force=True)
 
-    recipe, keys = (
-        (method.version, method.teacher, method.patches, images.shape[1:]),
-        [bytes_key(each.tobytes()) for each in images],
-    )
+    recipe = (method.version, method.teacher, method.patches, images.shape[1:])
+    keys = [bytes_key(each.tobytes()) for each in images]
     return context.cache.rows("teacher", recipe, keys, describe, "Asking the teacher", threads=False)

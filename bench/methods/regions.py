@@ -16,11 +16,10 @@ def find_regions(method: UsesRegions, context: MethodContext) -> NDArray[np.int1
     """(N, H, W) region ids. Whole frames are segmented, so that two crops of one frame share their ids."""
     assert context.frames is not None
     images = context.frames.images
-    scale, sigma, min_size = method.felzenszwalb_scale, method.felzenszwalb_sigma, method.felzenszwalb_min_size
     return context.cache.rows(
         "regions",
-        (VERSION, images.shape[1:], scale, sigma, min_size),
+        (VERSION, images.shape[1:], *method.felzenszwalb.values()),
         [bytes_key(image.tobytes()) for image in images],
-        lambda frame: felzenszwalb_regions(images[frame], scale=scale, sigma=sigma, min_size=min_size),
+        lambda frame: felzenszwalb_regions(images[frame], **method.felzenszwalb),
         "Finding regions",
     )

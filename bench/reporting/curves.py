@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -41,7 +41,7 @@ class Series:
     def curves(self) -> dict[tuple[str, str], list[Point]]:
         """The points of each ranked row's identity, on the seeds that all tables have."""
         points = [
-            Point(table.labelled, scores_of(filter(partial(_among, self.seeds), row.records), self._score), row)
+            Point(table.labelled, scores_of((run for run in row.records if run.seed in self.seeds), self._score), row)
             for table in (self.tables if self.seeds else ())
             for row in table.ranked
         ]
@@ -58,9 +58,8 @@ class Series:
                 continue
             for row in table.ranked:
                 if row is not baseline and len(means[row.identity]) > 1:
-                    row.labels_to_match, row.labels_to_match_bound = labels_to_reach(
-                        list(means[row.identity].items()), goal
-                    )
+                    curve = list(means[row.identity].items())
+                    row.labels_to_match, row.labels_to_match_bound = labels_to_reach(curve, goal)
 
     def _surplus(self, record: Record) -> int:
         last = self.tables[-1]
@@ -74,11 +73,9 @@ class Series:
 
 def series_of(tables: Iterable[Table]) -> list[Series]:
     def identity(table: Table) -> str:
-        record = table.example
-        recipe = {key: value for key, value in record.settings.items() if is_shared(key)}
-        data = (table.target, table.scene, record.dataset.fingerprint, table.split, table.propagate, table.choose)
-        other = table.tested_on and record.also_tested[table.tested_on].fingerprint
-        return content_key(record.protocol_version, data, other, table.preset, recipe)
+        recipe = {key: value for key, value in table.example.settings.items() if is_shared(key)}
+        protocol = (table.target, table.scene, table.split, table.propagate, table.choose, table.preset)
+        return content_key(table.edition, table.superseded, protocol, recipe)
 
     return [Series(sorted(group, key=lambda table: table.labelled)) for group in grouped(tables, identity).values()]
 
@@ -91,7 +88,3 @@ def labels_to_reach(curve: Sequence[tuple[int, float]], goal: float) -> tuple[fl
         if high >= goal:
             return fewer * (more / fewer) ** ((goal - low) / (high - low)), ""
     return curve[-1][0], "more than"
-
-
-def _among(seeds: set[int], record: Record) -> bool:
-    return record.seed in seeds

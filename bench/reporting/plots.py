@@ -80,9 +80,8 @@ def _gain(series: Series, colours: _Colours) -> Figure | None:
     tables = [table for table in series.tables if any(row.gain is not None for row in table.rows)]
     if not tables:
         return None
-    shown = list({row.identity: row for table in tables for row in table.rows if row.gain is not None}.values())[
-        :MOST_ROWS
-    ]
+    gaining = {row.identity: row for table in tables for row in table.rows if row.gain is not None}
+    shown = list(gaining.values())[:MOST_ROWS]
     places = {row.identity: place for place, row in enumerate(shown)}
     figure = Figure(figsize=(min(3 + 1.8 * len(tables), 16), 1.3 + 0.28 * len(shown)), layout="constrained")
     panels = figure.subplots(1, len(tables), sharex=True, sharey=True, squeeze=False)[0]

@@ -20,6 +20,7 @@ def protocol_paragraph(series: Series) -> str:
     part = "decoder" if tuning["train"] == "decoder" else "whole model"
     saw_test = _words(row.strategy for row in rows for record in row.records[:1] if record.pretraining.saw_test_images)
     several = _words(f"{row.strategy} ({len(row.pretraining_seeds)})" for row in rows if len(row.pretraining_seeds) > 1)
+    steps = f"up to {tuning['steps']}" if table.validation else tuning["steps"]
     seeds = max(row.n for row in rows)
 
     sentences = [
@@ -30,7 +31,7 @@ def protocol_paragraph(series: Series) -> str:
         + (f"frames of {table.tested_on}, which no stage of training saw." if table.tested_on else "others."),
         *departures(table),
         "For each seed, every strategy had the same labelled and test frames.",
-        f"The {part} was fine-tuned at {settings['size']} px for {'up to ' * bool(table.validation)}{tuning['steps']} "
+        f"The {part} was fine-tuned at {settings['size']} px for {steps} "
         f"steps of {tuning['batch']} crops, with {OPTIMISERS[tuning['optimiser']]} (learning rate {tuning['lr']:g}, "
         f"{tuning['schedule']} schedule, weight decay {tuning['weight_decay']:g}) and {loss}.",
         f"Training stopped early on {table.validation} further labelled frames."

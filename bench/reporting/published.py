@@ -48,7 +48,8 @@ class Reproduction:
         for reason, entries in grouped(self.entries, lambda entry: entry.lacking).items():
             rows = ", ".join(dict.fromkeys(entry.line.label for entry in entries))
             columns = ", ".join(dict.fromkeys(entry.column.label for entry in entries))
-            notes += [f"Lacks data ({rows}; {columns}): {reason}"] * bool(reason)
+            if reason:
+                notes.append(f"Lacks data ({rows}; {columns}): {reason}")
         texts = ("Row", "Column", "Note")
         return Sheet(
             titles=list(filter(None, (self.experiment.description, self.experiment.citation))),

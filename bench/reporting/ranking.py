@@ -14,12 +14,8 @@ from bench.store.record import METRICS, Record
 
 def build_table(records: list[Record], baseline: str, tested_on: str = "") -> Table:
     # A run that was scored again on more targets is still one run.
-    records = list(
-        {
-            (each.strategy, each.pretraining.key, each.seed): each
-            for each in sorted(records, key=lambda each: each.created)
-        }.values()
-    )
+    oldest_first = sorted(records, key=lambda record: record.created)
+    records = list({(each.strategy, each.pretraining.key, each.seed): each for each in oldest_first}.values())
     families = {record.pretraining.key: record.pretraining.family for record in records if record.pretraining.family}
     groups = grouped(records, lambda record: (record.strategy, families.get(key := record.pretraining.key, key)))
     seeds = _ranked_seeds([{record.seed for record in group} for group in groups.values() if not _unfit(group)])
@@ -53,6 +49,7 @@ def build_table(records: list[Record], baseline: str, tested_on: str = "") -> Ta
         changes=spell({key: value for key, value in first.changes.items() if is_shared(key) and key != "model"}),
         baseline=reference.label if reference else "",
         comparison_key=content_key(first.comparison_key, other.fingerprint) if other else first.comparison_key,
+        last_run=oldest_first[-1].created,
         rows=rows,
         example=first,
     )
@@ -61,7 +58,9 @@ def build_table(records: list[Record], baseline: str, tested_on: str = "") -> Ta
 def _unfit(records: list[Record]) -> list[str]:
     """Why the row cannot be ranked, whatever its seeds."""
     notes = [f"seed {record.seed} {record.status}" for record in records if not record.metrics]
-    return list(dict.fromkeys(notes)) + ["upper bound"] * (Need.TRUE_LABELS in records[0].pretraining.consumed)
+    if Need.TRUE_LABELS in records[0].pretraining.consumed:
+        notes.append("upper bound")
+    return list(dict.fromkeys(notes))
 
 
 def _ranked_seeds(rows: list[set[int]]) -> set[int]:

@@ -83,7 +83,7 @@ def _section(series: Series, plots: Path) -> dict[str, Any]:
             )
         figures.append({"source": _data_address(picture, "png"), "caption": f"{caption}."})
     return {
-        "title": target_name(table) + f", scored on {table.tested_on}" * bool(table.tested_on),
+        "title": f"{target_name(table)}, scored on {table.tested_on}" if table.tested_on else target_name(table),
         "subtitle": titles(table)[1],
         "sheets": [leaderboard_sheet(each) for each in series.tables],
         "figures": figures,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from bench.core.progress import format_duration
+from bench.core.text import format_duration
 from bench.reporting.tables import Row, Table
 
 BOUND_SIGNS = {"": "", "at most": "≤ ", "more than": "> "}
@@ -27,13 +27,13 @@ class Sheet:
 def leaderboard_sheet(table: Table) -> Sheet:
     sharing = Counter(row.rank for row in table.ranked)
     columns: dict[Heading, Callable[[Row], str]] = {
-        Heading("#"): lambda row: f"{'=' * (sharing[row.rank] > 1)}{row.rank}" if row.rank else "",
+        Heading("#"): lambda row: f"={row.rank}" if sharing[row.rank] > 1 else str(row.rank or ""),
         Heading("Strategy", False): lambda row: f"{row.label} ({row.note})" if row.note else row.label,
         Heading("mIoU"): lambda row: with_interval(row.miou, row.miou_ci),
         Heading("Gain"): lambda row: with_interval(row.gain, row.gain_ci, "+"),
         Heading("Pixel acc."): lambda row: with_interval(row.pixel_accuracy, row.pixel_accuracy_ci),
         Heading("Mean acc."): lambda row: with_interval(row.mean_accuracy, row.mean_accuracy_ci),
-        Heading("n"): lambda row: str(row.n) + f"x{len(row.pretraining_seeds)}" * (len(row.pretraining_seeds) > 1),
+        Heading("n"): _repeats,
         Heading("Labels to match"): _labels_to_match,
         Heading("Pretraining"): _cost,
         Heading("Used", False): lambda row: ", ".join(row.consumed),
@@ -53,11 +53,13 @@ def leaderboard_sheet(table: Table) -> Sheet:
 def titles(table: Table) -> list[str]:
     partial = f" (a partial copy: {table.expected_frames} expected)" if table.frames < table.expected_frames else ""
     validated = f" and {table.validation} more for validation" if table.validation else ""
-    beyond = ", labels propagated" * table.propagate + f", frames chosen by {table.choose}" * (table.choose != "random")
+    beyond = ", labels propagated" if table.propagate else ""
+    beyond += "" if table.choose == "random" else f", frames chosen by {table.choose}"
+    old = f" (superseded: last run on {table.last_run[:10]}, with other data or code)" if table.superseded else ""
     elsewhere = f", scored on {table.test_frames} frames of {table.tested_on}" if table.tested_on else ""
     return [
         f"{target_name(table)}, {table.labelled} of {table.frames} frames labelled{validated}{partial}{elsewhere}",
-        f"{table.model}, preset {table.preset}, split {table.split}{beyond} {table.changes}".strip(),
+        f"{table.model}, preset {table.preset}, split {table.split}{beyond} {table.changes}".strip() + old,
     ]
 
 
@@ -87,7 +89,8 @@ def departures(table: Table) -> list[str]:
         "The networks were fine-tuned on the test images, with carried labels.": on_test,
         "This is not the papers' protocol.": table.propagate or table.choose != "random",
     }
-    return [" ".join(sentence for sentence, holds in said.items() if holds)] * any(said.values())
+    sentences = [sentence for sentence, holds in said.items() if holds]
+    return [" ".join(sentences)] if sentences else []
 
 
 def _reading(table: Table) -> str:
@@ -101,5 +104,11 @@ def _labels_to_match(row: Row) -> str:
     return "" if row.labels_to_match is None else f"{BOUND_SIGNS[row.labels_to_match_bound]}{row.labels_to_match:.0f}"
 
 
+def _repeats(row: Row) -> str:
+    return f"{row.n}x{len(row.pretraining_seeds)}" if len(row.pretraining_seeds) > 1 else str(row.n)
+
+
 def _cost(row: Row) -> str:
-    return f"{row.pretraining_crops:,} crops, {format_duration(row.pretraining_seconds)}" * bool(row.pretraining_crops)
+    if not row.pretraining_crops:
+        return ""
+    return f"{row.pretraining_crops:,} crops, {format_duration(row.pretraining_seconds)}"

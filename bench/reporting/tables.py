@@ -64,12 +64,22 @@ class Table:
     changes: str
     baseline: str
     comparison_key: str
+    last_run: str
+    # Whether the same protocol has run since, on changed data or code.
+    superseded: bool = False
     rows: list[Row]
     example: Record = field(repr=False)
 
     @property
     def ranked(self) -> list[Row]:
         return [row for row in self.rows if row.rank]
+
+    @property
+    def edition(self) -> tuple[int, str, str]:
+        """The scoring code's version, and the fingerprints of the data."""
+        record = self.example
+        other = record.also_tested[self.tested_on].fingerprint if self.tested_on else ""
+        return record.protocol_version, record.dataset.fingerprint, other
 
     @property
     def baseline_row(self) -> Row | None:

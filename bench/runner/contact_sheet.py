@@ -34,15 +34,9 @@ def write_contact_sheet(
     shown = sorted({frames[place] for place in np.linspace(0, len(frames) - 1, ROWS).astype(int)})
     height, width = target.working_shape(size)
     sheet = Image.new("RGB", (width * (5 if paired else 3), (height + CAPTION_HEIGHT) * len(shown)), "white")
-    method = RegConsist()
     for row, (frame, pixels) in enumerate(zip(shown, target.images(size, shown), strict=True)):
         image, top = Image.fromarray(pixels), row * (height + CAPTION_HEIGHT)
-        regions = felzenszwalb_regions(
-            pixels,
-            scale=method.felzenszwalb_scale,
-            sigma=method.felzenszwalb_sigma,
-            min_size=method.felzenszwalb_min_size,
-        )
+        regions = felzenszwalb_regions(pixels, **RegConsist().felzenszwalb)
         masked = (
             overlay(image, target.labels([frame], size)[0])
             if frame in target.annotated

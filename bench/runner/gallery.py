@@ -1,5 +1,8 @@
 """The report's pictures: test frames, their masks, and what the stored models make of them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from bench.core.errors import BenchError
@@ -30,17 +33,13 @@ def draw_gallery(table: Table, workspace: Workspace, cache: Cache) -> Gallery:
     first = kept[0][1]
     runs = {row.label: record.id for row, record in reversed(kept) if record.seed == first.seed}
     best_first = [row.label for row in table.rows if row.label in runs]
-    shown = list(
-        dict.fromkeys([*best_first[: MODELS - 1], table.baseline if table.baseline in runs else best_first[-1]])
-    )
+    last = table.baseline if table.baseline in runs else best_first[-1]
+    shown = list(dict.fromkeys([*best_first[: MODELS - 1], last]))
 
-    try:
+    with _told_in_private("The dataset was not at hand.", cache):
         target = open_target(target_name(table), workspace, cache)
-    except BenchError as error:
-        # The page is shared, and the reason names this machine's folders.
-        cache.reporter.note(f"No gallery of {target_name(table)}: {error}")
-        raise BenchError("The dataset was not at hand.") from None
-    if target.fingerprint != first.dataset.fingerprint:
+        unchanged = target.fingerprint == first.dataset.fingerprint
+    if not unchanged:
         raise BenchError("The dataset has changed since these runs.")
     places = np.unique(((np.arange(FRAMES) + 0.5) * len(first.test_frames) / FRAMES).astype(int))
     names = target.frame_names(range(len(target)))
@@ -48,21 +47,30 @@ def draw_gallery(table: Table, workspace: Workspace, cache: Cache) -> Gallery:
     photos = [images.open_colour(target.files.images[frame]) for frame in frames]
 
     from bench.evaluation.scoring import class_indices
-    from bench.evaluation.segmenter import Segmenter
-    from bench.models.devices import CPU
+    from bench.runner.prediction import load_model
 
     maps = [[target.mask(frame) for frame in frames]]
     for label in shown:
-        segmenter = Segmenter.load(results.model_path(runs[label]), CPU)
+        with _told_in_private(f"The model of {label} could not be read.", cache):
+            segmenter = load_model(runs[label], "cpu", results)
         indices = class_indices(segmenter, target)
         maps.append([indices[ids] for ids in segmenter.predict_all(map(segmenter.prepare, photos))])
 
     rows = []
     for photo, *labels in zip(photos, *maps, strict=True):
         shape = images.working_shape(images.shape_of(photo), SIDE)
-        rows.append(
-            [photo.resize(shape[::-1]), *(paint(images.resize_nearest(each, shape)).quantize() for each in labels)]
-        )
+        painted = [paint(images.resize_nearest(each, shape)).quantize() for each in labels]
+        rows.append([photo.resize(shape[::-1]), *painted])
     present = sorted({int(label) for column in maps for each in column for label in np.unique(each)} - {VOID})
     legend = {target.card.class_names[label]: f"rgb{colour_of(label)}" for label in present}
     return Gallery(headings=["Image", "Truth", *shown], rows=rows, legend=legend)
+
+
+@contextmanager
+def _told_in_private(on_the_page: str, cache: Cache) -> Iterator[None]:
+    """The page is shared, and an error's own message names this machine's folders."""
+    try:
+        yield
+    except BenchError as error:
+        cache.reporter.note(f"A gallery is left out: {error}")
+        raise BenchError(on_the_page) from None

@@ -1,4 +1,4 @@
-"""`bench data get`: download a dataset once the user has seen its size and terms, or fetch weights ahead."""
+"""`bench data get`: download a dataset once the user has seen its size and terms."""
 
 import re
 import shutil
@@ -11,8 +11,8 @@ from filelock import FileLock
 
 from bench.core.card import Download, load_card
 from bench.core.errors import BenchError, unknown_name
-from bench.core.progress import Reporter, format_bytes
-from bench.core.strategy import resolve_strategy
+from bench.core.progress import Reporter
+from bench.core.text import format_bytes
 from bench.core.workspace import Workspace
 from bench.data.downloads.fetch import fetch, verify
 from bench.data.downloads.unpack import unpack
@@ -87,20 +87,6 @@ def accept(offer: Offer, reporter: Reporter, *, keep_archives: bool = False) -> 
         _merge(staging, offer.folder)
         shutil.rmtree(staging if keep_archives else working, ignore_errors=True)
     return offer.folder
-
-
-def fetch_weights(strategies: Sequence[str], models: Sequence[str], workspace: Workspace) -> list[str]:
-    """Fill the hub's cache with what these strategies load, and return its names."""
-    chains = [
-        resolve_strategy(name, "quick", {"model": model}, workspace).for_model()
-        for name in strategies
-        for model in models
-    ]
-    return list(
-        dict.fromkeys(
-            name for chain in chains for link in chain.chain for name in link.method.fetch(link.settings.model)
-        )
-    )
 
 
 def _file_name(url: str) -> str:

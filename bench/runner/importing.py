@@ -14,10 +14,11 @@ from bench.core.errors import BenchError
 from bench.core.lists import listed
 from bench.core.settings import validate
 from bench.core.workspace import Workspace
+from bench.data.camera import Camera
 from bench.data.images import depth_bits
 from bench.data.poses import Convention
 from bench.data.readers.folders import FoldersReader, Recording, RecordingFiles
-from bench.data.recording.class_lists import Entry, read_class_list
+from bench.data.recording.class_lists import Entry, parse_classes, read_class_list
 from bench.data.recording.discovery import discover, known_camera
 from bench.data.recording.labelling import describe_labels
 from bench.data.splits import FEW_MASKS
@@ -76,7 +77,7 @@ def add_dataset(
         cache.reporter.note(f"Found {lone.pop()} but no {missing}, so it has no geometry. If it has, give --{missing}.")
 
     fully_but_barely = all(files.masks) and len(files.masks) <= FEW_MASKS
-    values = {"reader": "folders", "default_split": "rotate" * fully_but_barely, "options": options, **labels}
+    values = {"reader": "folders", "default_split": "rotate" if fully_but_barely else "", "options": options, **labels}
     card = validate(Card, values, source=f"The classes of {folder}")
     _check_masks(name, card, workspace, cache)
     tables = {key: {str(label): text for label, text in labels[key].items()} for key in ("classes", "colours")}
@@ -107,28 +108,15 @@ def _classes(
             return [Entry(name, label, card.colours.get(label)) for label, name in named.items()]
         if isinstance(given, Path) or not re.search("[,=]", given) or (len(given) < 256 and Path(given).exists()):
             return read_class_list(Path(given).expanduser())
-    pairs = [re.fullmatch(r"(?:(\d+)\s*=\s*)?(.+)", item, re.DOTALL) for item in listed(given)]
-    classes = [Entry(pair[2], pair[1] and int(pair[1])) for pair in filter(None, pairs)]  # type: ignore[arg-type]
-    if (
-        len({entry.label for entry in classes}) not in (len(classes), 1)
-        or len({entry.label is None for entry in classes}) > 1
-    ):
-        raise BenchError("Give every class its own id, as in --classes 1=floor,2=wall, or give none an id.")
-    return classes
+    return parse_classes(listed(given))
 
 
 def _camera(hints: Hints, root: Path, patterns: dict[str, str]) -> dict[str, Any]:
     if hints.fov and hints.intrinsics:
         raise BenchError("Give either --fov or --intrinsics, not both.")
     if hints.intrinsics:
-        return {
-            "intrinsics": list(
-                validate(
-                    Recording, {"images": "", "intrinsics": listed(hints.intrinsics)}, source="Bad --intrinsics"
-                ).intrinsics
-                or ()
-            )
-        }
+        lens = validate(Camera, {"intrinsics": listed(hints.intrinsics)}, source="Bad --intrinsics")
+        return lens.model_dump(mode="json", include={"intrinsics"})
     if camera := known_camera(root, patterns) if hints.fov is None else {"horizontal_fov": hints.fov}:
         return camera
     raise BenchError(

@@ -61,16 +61,16 @@ class Plan:
             # A card, or the parts on disk, can change what its name means.
             split.append(content_key(self.split.pool, self.split.validation, self.split.test))
         recipe = [self.strategy.preset, self.strategy.settings.model_dump(exclude={"pretrain"})]
-        return content_key(VERSION, data, split, recipe, *self._carrying, *[self.chooser.key] if self.chooser else [])
+        choosing = [self.chooser.key] if self.chooser else []
+        return content_key(VERSION, data, split, recipe, *self._carrying, *choosing)
 
     @cached_property
     def id(self) -> str:
         others: list[Any] = [(str(target), target.fingerprint, frames) for target, frames in self.other_tests]
         if not self.strategy.method.uses_network:
             others.append(self.target.geometry_fingerprint(self.split.test))
-        return content_key(self.comparison_key, self.strategy.name, self.pretraining.key, self.seed, *others)[
-            :ID_LENGTH
-        ]
+        key = content_key(self.comparison_key, self.strategy.name, self.pretraining.key, self.seed, *others)
+        return key[:ID_LENGTH]
 
     @cached_property
     def finetuning_key(self) -> str:
@@ -105,11 +105,8 @@ class Plan:
         """An estimate, with scoring."""
         settings = self.strategy.settings
         scored = len(self.split.test) + sum(len(other.frames) for other in self.other_tests)
-        crops = (
-            self.strategy.method.uses_network * settings.finetune.steps * settings.finetune.batch
-            + SCORING_COST * scored
-        )
-        return crops * seconds_per_crop(settings.model, settings.size, self.device)
+        trained = settings.finetune.steps * settings.finetune.batch if self.strategy.method.uses_network else 0
+        return (trained + SCORING_COST * scored) * seconds_per_crop(settings.model, settings.size, self.device)
 
     def estimate_seconds(self) -> float:
         if self.finished:

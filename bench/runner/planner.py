@@ -71,7 +71,7 @@ class Planner:
         return Plan(
             spec=spec,
             split=split,
-            chooser=self._chooser(target, split.unlabelled) if spec.choose != CHOICES[0] else None,
+            chooser=self._chooser(target, split.unlabelled) if spec.choose != "random" else None,
             other_tests=tuple({str(other.target): other for other in others}.values()),
             pretraining=pretraining,
             seed=seed,
@@ -84,12 +84,10 @@ class Planner:
         """For pretraining alone. A target without masks has no split, and all its frames are used."""
         spec, device = self._settled(spec)
         target = self.target(spec.target)
-        frames = (
-            split_frames(spec.split, target.layout, None, 1, 0).unlabelled if target.annotated else range(len(target))
-        )
-        return Pretrainer(
-            PretrainingPlan(self._strategy_on(target, spec), target, list(frames), self.workspace), device
-        )
+        frames = list(range(len(target)))
+        if target.annotated:
+            frames = split_frames(spec.split, target.layout, None, 1, 0).unlabelled
+        return Pretrainer(PretrainingPlan(self._strategy_on(target, spec), target, frames, self.workspace), device)
 
     def target(self, name: str) -> Target:
         return self._once(("target", name), lambda: open_target(name, self.workspace, self.cache))
@@ -104,10 +102,8 @@ class Planner:
 
         if spec.choose not in CHOICES:
             raise unknown_name("value of --choose", spec.choose, CHOICES)
-        labels, reorder = (
-            (spec.label_fraction, spec.label_count, seed),
-            None if spec.choose == CHOICES[0] else by_coverage,
-        )
+        labels = (spec.label_fraction, spec.label_count, seed)
+        reorder = None if spec.choose == "random" else by_coverage
         return self._once(
             ("split", target, spec.split, spec.choose, labels),
             lambda: _checked(split_frames(spec.split, target.layout, *labels, reorder), target),

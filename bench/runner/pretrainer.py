@@ -60,7 +60,7 @@ class Pretrainer:
     def _cached_weights(self, link: PretrainingPlan) -> Weights:
         cache, key = link.target.cache, link.cache_key
         path = cache.path("weights", key)
-        with cache.claim(key), cache.unfinished(key) as unfinished:
+        with cache.claims.hold(key), cache.unfinished(key) as unfinished:
             with suppress(DamagedFile):
                 return Weights.load(path)
             # A sweep's other cells would train into the same failure.

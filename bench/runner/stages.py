@@ -43,10 +43,9 @@ class Stages(Pretrainer):
     def fine_tuned_model(self, unfinished: Cache) -> Segmenter:
         if earlier := self._earlier_model():
             return earlier
-        if self.plan.spec.propagate:
-            # Wrong geometry must be refused before pretraining, not after it.
-            self._carrier(self.plan.split.unlabelled)
-        return self._finetune(self.pretrained_weights(), unfinished)
+        # The labels come first, so that wrong geometry is refused before pretraining and not after it.
+        labelled = self.training_labels()
+        return self._finetune(*self.start_finetuning(self.pretrained_weights(), *labelled), unfinished)
 
     def warp_counts(self) -> NDArray[np.int64]:
         """The score of the carried labels alone. A pixel that none reaches is wrong."""
@@ -59,14 +58,15 @@ class Stages(Pretrainer):
                 advance(1)
         return np.stack(counts)
 
-    def start_finetuning(self, weights: Weights) -> tuple[Segmenter, Objective]:
+    def start_finetuning(
+        self, weights: Weights, frames: list[int], labels: NDArray[np.int16]
+    ) -> tuple[Segmenter, Objective]:
         plan, card, labelled = self.plan, self.plan.target.card, self.plan.split.labelled
         network = Network(self.settings.model, derive_seed("fine-tuning start", plan.seed))
         weights.apply_to(network)
 
         # A class that no labelled frame shows cannot be learnt, so it gets no output. It still counts in the score.
         seen = np.flatnonzero(plan.target.class_pixels[labelled].sum(0))
-        frames, labels = self._training_labels()
         for frame in labels:
             frame[:] = np.where(frame == VOID, VOID, np.searchsorted(seen, frame))
         classes = [(card.class_ids[index], card.class_names[index]) for index in seen]
@@ -78,7 +78,7 @@ class Stages(Pretrainer):
         with self.timed("prepare"):
             return Carrier(self.plan.target, self.plan.split.labelled, frames, self.device)
 
-    def _training_labels(self) -> tuple[list[int], NDArray[np.int16]]:
+    def training_labels(self) -> tuple[list[int], NDArray[np.int16]]:
         target, split = self.plan.target, self.plan.split
         if not self.plan.spec.propagate:
             return split.labelled, target.labels(split.labelled, self.settings.size)
@@ -103,9 +103,8 @@ class Stages(Pretrainer):
             return segmenter
         return None
 
-    def _finetune(self, weights: Weights, unfinished: Cache) -> Segmenter:
+    def _finetune(self, segmenter: Segmenter, objective: Objective, unfinished: Cache) -> Segmenter:
         plan, settings = self.plan, self.settings.finetune
-        segmenter, objective = self.start_finetuning(weights)
         stopping = None
         if frames := plan.validation_frames:
             score = validation_score(segmenter, plan.target, frames)

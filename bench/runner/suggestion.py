@@ -32,15 +32,7 @@ def suggest(target: Target, count: int, out: Path, run: str | None, results: Res
         labelled = []
     if not 0 < count <= len(target) - len(labelled):
         raise BenchError(f"{target} has {len(target) - len(labelled)} frames left to label. Give -n from 1 to that.")
-    if out.exists() and not {path.name for path in out.iterdir()} <= {*BUNDLE_FILES, "images"}:
-        raise BenchError(f"{out} holds other files than an earlier suggestion. Choose another folder for --out.")
-    if (out / "images").exists() and not (out / BUNDLE_FILES[0]).exists():
-        raise BenchError(f"{out / 'images'} is not part of an earlier suggestion. Choose another folder for --out.")
-    if any(image.resolve().is_relative_to(out.resolve()) for image in target.files.images):
-        raise BenchError(
-            f"{out} holds images of {target} itself, which would be lost. Choose another folder for --out."
-        )
-
+    _check_nothing_is_lost(out, target)
     chooser = Chooser(target, everything)
     chosen = chooser.order(everything, labelled)[:count]
     run = results.find(run) if run else _best_run(target, results)
@@ -60,9 +52,20 @@ def suggest(target: Target, count: int, out: Path, run: str | None, results: Res
         "frames": target.frame_names(chosen),
         "chosen_by": chooser.basis,
         "already_labelled": len(labelled),
-        "masks_from": ["carried labels"] * bool(carrier) + [f"run {run}"] * bool(run),
+        "masks_from": [source for source, used in (("carried labels", carrier), (f"run {run}", run)) if used],
         "folder": str(out),
     }
+
+
+def _check_nothing_is_lost(out: Path, target: Target) -> None:
+    if out.exists() and not {path.name for path in out.iterdir()} <= {*BUNDLE_FILES, "images"}:
+        raise BenchError(f"{out} holds other files than an earlier suggestion. Choose another folder for --out.")
+    if (out / "images").exists() and not (out / BUNDLE_FILES[0]).exists():
+        raise BenchError(f"{out / 'images'} is not part of an earlier suggestion. Choose another folder for --out.")
+    if any(image.resolve().is_relative_to(out.resolve()) for image in target.files.images):
+        raise BenchError(
+            f"{out} holds images of {target} itself, which would be lost. Choose another folder for --out."
+        )
 
 
 def _guesser(
@@ -88,6 +91,7 @@ def _best_run(target: Target, results: Results) -> str | None:
     for run in results.ids():
         with suppress(BenchError):
             if results.model_path(run).exists() and (record := results.load(run)).metrics:
-                same = (record.target, record.dataset.scene) == (target.name, target.files.scene)
-                candidates += [(record.preset != "smoke", len(record.labelled_frames), record.metrics.miou, run)] * same
+                if (record.target, record.dataset.scene) != (target.name, target.files.scene):
+                    continue
+                candidates.append((record.preset != "smoke", len(record.labelled_frames), record.metrics.miou, run))
     return max(candidates)[-1] if candidates else None

@@ -10,58 +10,31 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import filelock
 import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.progress import Reporter
 from bench.core.workspace import allocated_cores
-from bench.store.files import Arrays, DamagedFile, WriteFailed, load_arrays, save_arrays, write_atomically
+from bench.store.claims import Claims
+from bench.store.files import Arrays, DamagedFile, load_arrays, save_arrays, write_atomically
 from bench.store.keys import content_key, file_key, file_stamp
 from bench.store.stacking import stack
 
 # Rows are stored this many to a file, so that an interruption loses seconds of work.
 SHARD_ROWS = 64
 MANIFEST = "manifest.json"
-CLAIMS = "claims"
 
 
 class Cache:
     def __init__(self, root: Path, reporter: Reporter) -> None:
         self.root = root
         self.reporter = reporter
+        self.claims = Claims(root, reporter)
         # Whether anything had to be computed, rather than read back.
         self.built_something = False
 
     def path(self, kind: str, key: str) -> Path:
         return self.root / kind / f"{key}.safetensors"
-
-    @contextmanager
-    def claim(self, key: str) -> Iterator[None]:
-        """Hold the right to work on `key`. The system releases it when its holder dies."""
-        lock = self._lock(key)
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            self.reporter.note("Waiting for another process that is doing the same work.")
-            lock.acquire()
-        except OSError as error:
-            raise WriteFailed(f"Cannot write to the cache {self.root}: {error.strerror}. Set BENCH_CACHE.") from None
-        try:
-            yield
-        finally:
-            lock.release()
-
-    def is_claimed(self, key: str) -> bool:
-        """Whether a live process is working on `key`."""
-        lock = self._lock(key)
-        if not Path(lock.lock_file).exists():
-            return False
-        try:
-            with lock.acquire(blocking=False):
-                return False
-        except filelock.Timeout:
-            return True
 
     @contextmanager
     def unfinished(self, key: str) -> Iterator["Cache"]:
@@ -130,7 +103,7 @@ class Cache:
     def folder(self, kind: str, key: str, fill: Callable[[Path], None]) -> Path:
         """Return the folder for `key`, calling `fill` on an empty one unless it is already whole."""
         folder = self.root / kind / key
-        with self.claim(key):
+        with self.claims.hold(key):
             with suppress(OSError, ValueError):
                 if json.loads((folder / MANIFEST).read_bytes()) == _checksums(folder):
                     return folder
@@ -140,9 +113,6 @@ class Cache:
             write_atomically(folder / MANIFEST, json.dumps(_checksums(folder)).encode())
             self.built_something = True
         return folder
-
-    def _lock(self, key: str) -> filelock.BaseFileLock:
-        return filelock.FileLock(self.root / CLAIMS / key)
 
 
 def _checksums(folder: Path) -> dict[str, int]:

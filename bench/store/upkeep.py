@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bench.core.errors import BenchError, unknown_name
-from bench.store.cache import CLAIMS, Cache
+from bench.store.cache import Cache
 
 # BENCH_CACHE may name a folder that holds other things too. Only what bears one of our keys is ours to delete.
 ENTRY_NAME = re.compile(r"[0-9a-f]{12}|[0-9a-f]{16}|[0-9a-f]{16}\.safetensors|\.[0-9a-f]{16}\..*\.partial")
@@ -35,15 +35,14 @@ def prune(
     entries = _entries(cache)
     for kind in set(kinds) - {*entries, *TRAINED_KINDS}:
         raise unknown_name("kind of cache entry", kind, entries)
-    if not dry_run and any(cache.is_claimed(claim.name) for claim in cache.root.glob(f"{CLAIMS}/*")):
+    if not dry_run and cache.claims.any_held():
         raise BenchError(f"A run is using the cache {cache.root}. Prune it once `bench status` shows nothing running.")
 
     latest, removed = time.time() - older_than * SECONDS_PER_DAY, []
     for kind, paths in entries.items():
         wanted = kind in kinds if kinds else everything or kind not in TRAINED_KINDS
-        if doomed := [
-            path for path in paths if (wanted or path.suffix == ".partial") and path.stat().st_mtime < latest
-        ]:
+        doomed = [path for path in paths if (wanted or path.suffix == ".partial") and path.stat().st_mtime < latest]
+        if doomed:
             removed.append(_usage(kind, doomed))
         for path in () if dry_run else doomed:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
@@ -51,7 +50,7 @@ def prune(
 
 
 def _entries(cache: Cache) -> dict[str, list[Path]]:
-    folders = [folder for folder in sorted(cache.root.glob("*")) if folder.is_dir() and folder.name != CLAIMS]
+    folders = [folder for folder in sorted(cache.root.glob("*")) if folder.is_dir() and folder != cache.claims.folder]
     found = {folder.name: [path for path in folder.iterdir() if ENTRY_NAME.fullmatch(path.name)] for folder in folders}
     return {kind: paths for kind, paths in found.items() if paths}
 

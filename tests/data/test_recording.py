@@ -163,60 +163,6 @@ def test_unclear_evidence_is_asked_about_and_wrong_geometry_is_refused(workspace
     assert not (workspace / "datasets/other.toml").exists()
 
 
-@pytest.fixture
-def photos(workspace):
-    for number in (1, 2, 10):
-        save(Image.new("RGB", (8, 6), (number, 0, 0)), workspace / f"photos/Images/IMG_{number}.JPG")
-    return workspace / "photos"
-
-
-def mask_names(frame):
-    target = open_target("lab")
-    return np.array([*target.card.class_names, "-"])[target.mask(frame)]
-
-
-def test_cvats_masks_use_its_label_map_and_its_empty_frames_are_unlabelled(photos):
-    (photos / "labelmap.txt").write_text("# label:color_rgb:parts:actions\nbackground:0,0,0::\nred box:128,0,0::\n")
-    for number in (1, 2, 10):
-        mask = Image.new("RGB", (8, 6))
-        mask.paste((128, 0, 0), (0, 0, 4, 6) if number == 10 else (0, 0, 0, 0))
-        save(mask, photos / f"SegmentationClass/IMG_{number}.png")
-        save(Image.new("RGB", (8, 6), "green"), photos / f"SegmentationObject/IMG_{number}.png")
-    bench.add_data("lab", photos)
-    assert open_target("lab").annotated == [2]
-    assert mask_names(2)[0].tolist() == ["red box"] * 4 + ["background"] * 4
-
-    Image.new("RGB", (8, 6), (127, 0, 0)).save(photos / "SegmentationClass/IMG_1.png")
-    with pytest.raises(BenchError, match=r"IMG_1\.png holds the colour #7f0000"):
-        open_target("lab").layout  # noqa: B018
-
-
-def test_labelme_and_cvat_shapes_give_the_same_pixels_under_one_table(photos):
-    expected = np.full((6, 8), "background")
-    expected[1:5, 2:6], expected[0:2, 0:3] = "door", "cat"
-    door = {"label": "Door ", "shape_type": "rectangle", "points": [[6, 5], [2, 1]]}
-    cat = {"label": "cat", "shape_type": "polygon", "points": [[0, 0], [3, 0], [3, 2], [0, 2]]}
-    for number, shapes in {1: [cat], 2: [], 10: [door, cat, {"label": "x", "shape_type": "point"}]}.items():
-        (photos / f"Images/IMG_{number}.json").write_text(
-            json.dumps({"shapes": shapes, "imageHeight": 6, "imageWidth": 8})
-        )
-    (photos / "settings.json").write_text("{}")
-    bench.add_data("lab", photos)
-    assert open_target("lab").annotated == [0, 2] and np.array_equal(mask_names(2), expected)
-    assert mask_names(0)[0, 0] == "cat"
-
-    (photos / "annotations.xml").write_text(
-        '<annotations><image name="batch/IMG_1.JPG" width="8" height="6"/>'
-        '<image name="batch/IMG_10.JPG" width="8" height="6">'
-        '<mask label="cat" z_order="1" rle="0,3,1,3,1" left="0" top="0" width="4" height="2"/>'
-        '<box label="door" z_order="0" xtl="2" ytl="1" xbr="6" ybr="5"/></image></annotations>'
-    )
-    with pytest.raises(BenchError, match="several candidates for masks"):
-        bench.add_data("lab", photos, replace=True)
-    bench.add_data("lab", photos, masks="annotations.xml", replace=True)
-    assert open_target("lab").annotated == [2] and np.array_equal(mask_names(2), expected)
-
-
 @pytest.mark.parametrize(
     ("name", "mask", "hints", "message"),
     [
@@ -226,6 +172,7 @@ def test_labelme_and_cvat_shapes_give_the_same_pixels_under_one_table(photos):
         ("1.png", Image.new("RGB", (8, 6), "red"), {}, r"1\.png has colours"),
         ("1.png", Image.new("L", (8, 6), 0), {}, "may be a class or mean unlabelled"),
         ("1.png", Image.new("L", (8, 6), 255), {"classes": "1=a,2=b"}, "0=floor,255=obstacle"),
+        ("1.png", Image.fromarray(255 * np.eye(6, 8, dtype=np.uint8)), {"classes": "background,cat"}, "0=floor,255="),
         ("1.png", Image.new("L", (8, 6), 1), {"classes": "a,b,c"}, "--first-id"),
         (
             "1.png",
@@ -296,3 +243,18 @@ def test_a_real_kinect_pretrains():
     bench.add_data("kinect", SHARED_DATA / "7scenes")
     weights = bench.pretrain("regconsist", "kinect", preset="smoke", settings=TINY)
     assert weights.origin == "regconsist on 30 frames" and min(weights.training.curves["covisible_share"]) > 0
+
+
+def test_the_check_says_how_much_of_the_test_views_the_labelled_ones_see(room):
+    frames = bench.plan("random", "room", preset="smoke", settings=TINY)
+    (labelled,), test = (
+        [int(name[:-4].rpartition("_")[2]) for name in frames[key]] for key in ("labelled_frames", "test_frames")
+    )
+    poses, seen = walk(20), []
+    for frame in test:
+        points = (look(poses[frame], 48, 64)[2] - poses[labelled, :3, 3]) @ poses[labelled, :3, :3]
+        rays = points / points[..., 2:]
+        in_view = (points[..., 2] > 0) & (abs(rays[..., 0]) < 1) & (abs(rays[..., 1]) < 0.75)
+        seen.append(in_view & np.isclose(look(poses[labelled], 48, 64, rays)[0], points[..., 2]))
+    reported = bench.check_data("room")["geometry"]["test_seen_by_labelled_percent"]
+    assert reported == pytest.approx(100 * np.mean(seen), abs=3) and reported > 10

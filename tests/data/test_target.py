@@ -3,10 +3,12 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image
+from sources import save
 from support import CARD, look, needs_real_data, open_target, walk, write_sequence
 
+import bench
 from bench import BenchError
-from bench.data.images import working_shape
+from bench.data.images import read_mask, working_shape
 
 
 def test_frames_follow_their_numbers_and_meet_their_own_poses(room):
@@ -51,6 +53,36 @@ def test_an_image_is_turned_upright_by_its_exif_tag(room):
     exif[0x0112] = 6
     Image.fromarray(np.rot90(expected[3])).save(room / "rgb/rgb_3.png", exif=exif)
     assert np.array_equal(open_target().images(48), expected)
+
+
+@pytest.mark.parametrize("colours", [4, 16])
+def test_a_palette_of_few_bits_keeps_its_indices(workspace, colours):
+    ids = np.random.default_rng(0).integers(colours, size=(5, 7), dtype=np.uint8)
+    image = Image.fromarray(ids)
+    image.putpalette(list(range(255, 255 - 3 * colours, -1)))
+    image.save(workspace / "mask.png")
+    assert 2 ** (workspace / "mask.png").read_bytes()[24] == colours
+    assert np.array_equal(read_mask(workspace / "mask.png"), ids)
+
+
+def test_depth_that_a_tag_would_leave_upside_down_is_refused(room):
+    exif = Image.Exif()
+    exif[0x0112] = 3
+    expected = open_target().geometry(range(20), 48).depth
+    Image.open(room / "rgb/rgb_3.png").rotate(180).save(room / "rgb/rgb_3.png", exif=exif)
+    with pytest.raises(BenchError, match=r"EXIF tag turns .*rgb_3\.png but not depth_3\.png"):
+        open_target().geometry(range(20), 48)
+    Image.open(room / "depth/depth_3.png").rotate(180).save(room / "depth/depth_3.png", exif=exif)
+    assert np.array_equal(open_target().geometry(range(20), 48).depth, expected)
+
+
+def test_a_mask_drawn_on_the_stored_pixels_of_a_turned_image_names_the_tag(photos):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (8, 6)).save(photos / "Images/IMG_1.JPG", exif=exif)
+    save(Image.new("L", (8, 6), 1), photos / "masks/1.png")
+    with pytest.raises(BenchError, match="EXIF tag turns it"):
+        bench.add_data("lab", photos)
 
 
 def test_scenes_are_chosen_by_name_by_default_or_not_at_all(room, workspace):

@@ -1,6 +1,9 @@
 import json
+import os
 import platform
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -175,3 +178,27 @@ def test_a_recipe_in_the_workspace_adds_a_strategy(room, workspace):
     recipe.write_text('method = "random"\n[settings]\nfinetune.steps = 9000')
     with pytest.raises(bench.BenchError, match="all strategies must share"):
         plan_tiny("pixels")
+
+
+def test_a_class_that_only_test_frames_show_is_named_and_scores_zero(room):
+    tested = plan_tiny("random").split.test[0]
+    Image.new("L", (64, 48), 99).save(room / f"semantic_class/semantic_class_{tested}.png")
+    record = run_tiny("random")
+    assert "never seen" in record.dataset.classes_without_training_pixels
+    assert record.metrics.per_class_iou["never seen"] == 0
+
+
+def test_a_stored_model_loads_without_its_published_weights(room, monkeypatch):
+    record = run_tiny("imagenet", {"model": "resnet18"})
+    monkeypatch.setattr("timm.models._builder.load_pretrained", lambda *_, **__: pytest.fail("it asked the hub"))
+    assert len(bench.predict(record.id, room / "rgb/rgb_0.png", "masks")) == 1
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs Linux")
+def test_threads_keep_to_the_cores_that_a_job_was_given():
+    code = (
+        "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); import torch; "
+        "from bench.core.workspace import allocated_cores; print(allocated_cores(), torch.get_num_threads())"
+    )
+    environment = {key: value for key, value in os.environ.items() if key != "OMP_NUM_THREADS"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment).split() == [b"1", b"1"]

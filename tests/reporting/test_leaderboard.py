@@ -156,3 +156,15 @@ def test_commands_that_train_nothing_import_nothing_heavy(store, command):
     imported = {line.rpartition("|")[2].strip() for line in timings.splitlines()}
     assert "typer" in imported
     assert not imported & {"torch", "pandas", "scipy", "skimage"}
+
+
+def test_tables_from_before_the_data_changed_say_so_and_come_last(store, cli):
+    store("a", 10, table="old 1", data="unmended")
+    store("a", 20, table="old 2", data="unmended", labelled=2)
+    store("a", 30, table="other poses", day=2)
+    store("a", 40, table="new 1", day=3)
+    store("a", 50, table="new 3", day=2, labelled=3)
+    store("a", 60, table="elsewhere", data="other", target="lab")
+    marked = dict(rows(cli, "miou", "superseded"))
+    assert marked == {10: True, 20: True, 30: True, 40: False, 50: False, 60: False} and list(marked)[:2] == [40, 50]
+    assert cli("leaderboard").out.count("(superseded: last run on 2027-01-01, with other data or code)") == 2

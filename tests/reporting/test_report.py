@@ -36,8 +36,12 @@ def test_a_real_sweeps_report_has_every_part_and_needs_no_other_file(room, works
     plots = list((workspace / "results/report-plots").iterdir())
     assert sorted(plot.read_bytes()[:4] for plot in plots) == [b"%PDF"] * 5 + [b"\x89PNG"] * 5
 
+    for model in workspace.glob("results/*/model.safetensors"):
+        model.write_bytes(b"damaged")
+    with pytest.warns(UserWarning, match="A gallery is left out: Cannot read"):
+        assert str(workspace) not in bench.report().read_text()
     shutil.rmtree(workspace / "data")
-    with pytest.warns(UserWarning, match="No gallery"):
+    with pytest.warns(UserWarning, match="A gallery is left out: The dataset"):
         assert str(workspace) not in bench.report().read_text()
 
 

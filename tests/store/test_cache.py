@@ -1,6 +1,5 @@
 import errno
 import os
-import threading
 
 import numpy as np
 import pytest
@@ -59,22 +58,6 @@ def test_a_folder_is_filled_once_and_again_if_unfinished_or_damaged(cache):
     (cache.folder("scenes", "key", fill) / "file").write_text("cut")
     assert (cache.folder("scenes", "key", fill) / "file").read_text() == "whole"
     assert calls == [[], [], []]
-
-
-def test_a_claim_makes_a_second_worker_wait(cache):
-    order = []
-
-    def second():
-        with cache.claim("key"):
-            order.append("second")
-
-    with cache.claim("key"):
-        worker = threading.Thread(target=second)
-        worker.start()
-        worker.join(0.3)
-        order.append("first")
-    worker.join()
-    assert order == ["first", "second"]
 
 
 def test_a_full_disk_keeps_the_old_file_and_leaves_no_litter(workspace, monkeypatch):

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import TINY_FLAGS, stored_records
+from support import TINY_FLAGS, stored_records, sweep_tiny
 
 import bench
 from bench.runner.sweep.cluster import parse_minutes
@@ -123,3 +123,12 @@ def test_cells_wait_for_their_pretraining_survive_preemption_and_fail_with_it(sl
 def test_time_limits_in_each_of_slurms_forms():
     limits = ["90", "90:30", "2:30:00", "1-2", "1-2:03", "1-00:00:00", "infinite"]
     assert list(map(parse_minutes, limits)) == [90, 90, 150, 1560, 1563, 1440, None]
+
+
+def test_a_teacher_is_fetched_before_its_job_is_submitted(room, monkeypatch):
+    events = []
+    monkeypatch.setattr("bench.methods.dinov2.load_teacher", lambda method: events.append(method.teacher))
+    monkeypatch.setattr("bench.runner.sweep.slurm.sbatch_options", lambda execution: {})
+    monkeypatch.setattr("bench.runner.sweep.slurm.submit", lambda *arguments: events.append("submitted"))
+    sweep_tiny("dinov2", slurm="main", device=None)
+    assert events == ["vit_small_patch14_dinov2.lvd142m", "submitted"]

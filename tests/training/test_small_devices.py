@@ -52,6 +52,6 @@ def test_a_sweeps_fine_tunings_compile_the_network_once(room):
     torch.compiler.reset()
     for labels in (1, 9):
         stages = Stages(plan_tiny("random", label_count=labels))
-        _, objective = stages.start_finetuning(stages.pretrained_weights())
+        _, objective = stages.start_finetuning(stages.pretrained_weights(), *stages.training_labels())
         objective.compiled(lambda part: torch.compile(part, backend=backend, dynamic=False, fullgraph=True))()
     assert len(graphs) == 5 and sum(convolutions > 1 for convolutions in graphs) == 1

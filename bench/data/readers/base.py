@@ -106,12 +106,15 @@ class Reader(ABC):
                 f"Name one, as in --target {self.name}:{names[0]}."
             )
         if not asked:
-            cache.reporter.note(f"Using {self.name}:{chosen}{', the only scene on disk' * (len(names) == 1)}.")
+            reason = ", the only scene on disk" if len(names) == 1 else ""
+            cache.reporter.note(f"Using {self.name}:{chosen}{reason}.")
         return chosen
 
     def _how_to_get(self, scene: str = "") -> str:
-        command = f"`bench data get {self.folder.name}{f':{scene}' * bool(scene)}` downloads it. "
-        return command * bool(self.card.download) + self.card.how_to_get
+        if not self.card.download:
+            return self.card.how_to_get
+        dataset = f"{self.folder.name}:{scene}".rstrip(":")
+        return f"`bench data get {dataset}` downloads it. {self.card.how_to_get}"
 
 
 def load_reader(name: str, workspace: Workspace) -> Reader:

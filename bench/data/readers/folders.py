@@ -13,8 +13,11 @@ from bench.data.files import GeometryFiles, MaskDecoder, NoGeometry, SceneFiles
 from bench.data.images import IMAGE_SUFFIXES
 from bench.data.poses import Convention, StoredPoses, read_poses
 from bench.data.readers.base import Availability, Reader
-from bench.data.recording.annotations import Drawing, class_name, read_cvat, read_labelme
-from bench.data.recording.discovery import SUFFIXES
+from bench.data.recording.cvat_xml import read_cvat
+from bench.data.recording.discovery import SUFFIXES, exporting_tool
+from bench.data.recording.drawings import Drawing, class_name
+from bench.data.recording.label_studio import PNG_EXPORT, UPLOAD_PREFIX, read_label_studio
+from bench.data.recording.labelme import read_labelme
 from bench.data.recording.matching import Key, find_files, key_of_file, match, match_rows
 from bench.store.cache import Cache
 
@@ -57,9 +60,10 @@ class RecordingFiles:
         """None unless the labels are shapes."""
         pattern = self.options.masks
         if pattern.lower().endswith(".xml"):
-            drawn = read_cvat(next(self.root.glob(pattern), self.root / pattern)).items()
-            return self._by_image({self._own_key(name): drawing for name, drawing in drawn})
+            return self._by_name(read_cvat(next(self.root.glob(pattern), self.root / pattern)))
         if pattern and (exports := find_files(self.root, pattern, (".json",))):
+            if exporting_tool(next(iter(exports.values()))) == "Label Studio":
+                return self._by_name([named for path in exports.values() for named in read_label_studio(path)])
             drawings = {key: read_labelme(path) for key, path in exports.items()}
             return self._by_image({key: drawing for key, drawing in drawings.items() if drawing.figures})
         return None
@@ -91,32 +95,41 @@ class RecordingFiles:
             stored = read_poses(path := next(self.root.glob(pattern), self.root / pattern))
             rows = match_rows(frames, stored.stamps, len(stored.values), self.options.max_time_gap, path)
         if rows.count(None) == len(rows):
-            raise BenchError(
-                f"No pose in {self.root / pattern} belongs to an image. Give both the same names or times."
-            )
+            raise BenchError(f"No pose in {self.root / pattern} belongs to an image. Give both one name or time.")
         lost = np.full_like(stored.values[0], np.nan)
-        return StoredPoses(
-            np.array([lost if row is None else stored.values[row] for row in rows]), None, stored.named_order
-        )
+        by_frame = np.array([lost if row is None else stored.values[row] for row in rows])
+        return StoredPoses(by_frame, None, stored.named_order)
 
     def geometry(self) -> GeometryFiles:
         if not (self.options.depth and self.options.poses):
             raise NoGeometry(f"This needs depth and camera poses, and the card of {self.root} does not name both.")
         return GeometryFiles(depths=self.depths, poses=self.poses.matrices(self.options.pose), camera=self.options)
 
-    def _own_key(self, name: str) -> Key:
+    def _by_name(self, drawings: list[tuple[str, Drawing]]) -> list[Drawing | None]:
+        by_key: dict[Key, Drawing] = {}
+        for name, drawing in drawings:
+            if (key := self._own_key(name)) is None:
+                raise BenchError(
+                    f"{drawing.source} has labels for {name}, which is not among {self.options.images}. Add the image, "
+                    "or export without it."
+                )
+            if by_key.setdefault(key, drawing) is not drawing:
+                raise BenchError(f"{drawing.source} has labels for {self.images[key]} twice, as in {name}. Keep one.")
+        return [by_key.get(key) for key in self.images]
+
+    def _own_key(self, name: str) -> Key | None:
         """An export may keep folders that the images' pattern does not count."""
-        parts = name.split("/")
-        keys = [key_of_file("/".join(parts[start:])) for start in range(len(parts))]
-        return next((key for key in keys if key in self.images), keys[0])
+        parts = name.replace("\\", "/").split("/")
+        names = [*("/".join(parts[start:]) for start in range(len(parts))), UPLOAD_PREFIX.sub("", parts[-1])]
+        return next((key for key in map(key_of_file, filter(None, names)) if key in self.images), None)
 
     def _by_image(self, labels: dict[Key, Any]) -> list[Any]:
         for key in labels.keys() - self.images.keys():
             source = getattr(labels[key], "source", labels[key])
-            raise BenchError(
-                f"{source} has labels for no image among {self.options.images}. Give each mask its image's name or "
-                "number, or remove it."
-            )
+            fix = "Give each mask its image's name or number, or remove it."
+            if PNG_EXPORT.match(source.name):
+                fix = "Label Studio's PNG export names no image. Export as JSON instead."
+            raise BenchError(f"{source} has labels for no image among {self.options.images}. {fix}")
         return [labels.get(key) for key in self.images]
 
 
@@ -126,9 +139,8 @@ class FoldersReader(Reader):
 
     def files(self) -> RecordingFiles:
         options = self.options(Recording)
-        return RecordingFiles(
-            self.workspace.root / Path(options.folder).expanduser() if options.folder else self.folder, options
-        )
+        root = self.workspace.root / Path(options.folder).expanduser() if options.folder else self.folder
+        return RecordingFiles(root, options)
 
     def open(self, scene: str, cache: Cache) -> SceneFiles:
         self.refuse_scene(scene)

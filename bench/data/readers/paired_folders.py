@@ -54,9 +54,8 @@ class PairedFoldersReader(Reader):
         masks = {mask.stem.removesuffix(self.endings[1]): mask for mask in self._list(mask_pattern)}
         names = [image.stem.removesuffix(self.endings[0]) for image in images]
         if lacking := [name for name in names if name not in masks]:
-            folder = (self.find(mask_pattern) or self.find(image_pattern) or self.folder) / mask_pattern.partition(
-                "/*"
-            )[0]
+            root = self.find(mask_pattern) or self.find(image_pattern) or self.folder
+            folder = root / mask_pattern.partition("/*")[0]
             raise BenchError(
                 f"{folder / lacking[0]}{self.endings[1]}.png is missing ({len(lacking)} of {len(images)} masks are). "
                 "Unpack the labels beside the images."

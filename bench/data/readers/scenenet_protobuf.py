@@ -21,6 +21,7 @@ def read_trajectories(path: Path) -> Any:
     from google.protobuf import descriptor_pb2, message, message_factory
 
     field_type = descriptor_pb2.FieldDescriptorProto
+    scalars = {int: field_type.TYPE_INT32, float: field_type.TYPE_FLOAT, str: field_type.TYPE_STRING}
     schema = descriptor_pb2.FileDescriptorProto(name="scenenet.proto")
     for name, fields in MESSAGES.items():
         described = schema.message_type.add(name=name)
@@ -29,9 +30,7 @@ def read_trajectories(path: Path) -> Any:
             if isinstance(kind, str):
                 field.type, field.type_name, field.label = field_type.TYPE_MESSAGE, kind, field_type.LABEL_REPEATED
             else:
-                field.type = {int: field_type.TYPE_INT32, float: field_type.TYPE_FLOAT, str: field_type.TYPE_STRING}[
-                    kind
-                ]
+                field.type = scalars[kind]
     try:
         return message_factory.GetMessages([schema])["Trajectories"].FromString(path.read_bytes()).trajectories
     except message.DecodeError:

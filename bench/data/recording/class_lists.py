@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,6 +38,16 @@ def read_class_list(path: Path) -> list[Entry]:
         if len(set(values)) < len(values):
             repeated = next(value for value in values if values.count(value) > 1)
             raise BenchError(f"{path} gives {repeated} to two classes. Give each its own.")
+    return entries
+
+
+def parse_classes(items: Sequence[str]) -> list[Entry]:
+    """Each is NAME or ID=NAME."""
+    pairs = filter(None, (re.fullmatch(r"(?:(\d+)\s*=\s*)?(.+)", item, re.DOTALL) for item in items))
+    entries = [Entry(pair[2], int(pair[1]) if pair[1] else None) for pair in pairs]
+    labels = {entry.label for entry in entries}
+    if labels != {None} and (None in labels or len(labels) < len(entries)):
+        raise BenchError("Give every class its own id, as in --classes 1=floor,2=wall, or give none an id.")
     return entries
 
 

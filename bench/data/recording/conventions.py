@@ -11,9 +11,8 @@ import torch
 from bench.core.errors import BenchError
 from bench.data.camera import Camera
 from bench.data.images import stored_shape, working_shape
-from bench.data.poses import Convention
+from bench.data.poses import Convention, recentred
 from bench.data.readers.folders import RecordingFiles
-from bench.data.target import recentred
 from bench.geometry.reprojection import Views, grid_on_pixels, reproject
 
 # Millimetres, TUM, L515, NICE-SLAM, KITTI, tenths of a millimetre, centimetres, 10 m in a byte, metres.

@@ -14,6 +14,12 @@ from bench.data.number_tables import read_numbers
 MAX_FILES = 2_000_000
 DEEPEST = 4
 OPENING_BYTES = 4096
+# How each annotation tool's export opens.
+TOOLS = {
+    "Label Studio": rb'(?s)^[^\w{]*\[\s*\{.*?"(annotations|annotation_id|original_width)"',
+    "LabelMe": rb'"shapes"',
+    "CVAT": rb"<annotations>",
+}
 # By a word in the name of a file's folder, or else in its own.
 ROLES = {
     "skip": r"instance|object|^vis$|preview|overlay|confidence|normal|thumb",
@@ -61,20 +67,23 @@ def discover(root: Path, given: dict[str, str]) -> dict[str, str]:
     return chosen
 
 
+def exporting_tool(path: Path) -> str | None:
+    with path.open("rb") as file:
+        opening = file.read(OPENING_BYTES)
+    return next((tool for tool, pattern in TOOLS.items() if re.search(pattern, opening)), None)
+
+
 def known_camera(root: Path, patterns: dict[str, str]) -> dict[str, Any]:
     """Card options from a file of intrinsics, or for a public dataset's own layout."""
     seven_scenes = re.search(r"frame-\d{6}\.color", next(root.glob(patterns["images"]), root).name)
-    for path in sorted(
-        path for pattern in ("*", "*/*") for path in root.glob(pattern) if "intrinsic" in path.name.lower()
-    ):
+    named = [path for pattern in ("*", "*/*") for path in root.glob(pattern) if "intrinsic" in path.name.lower()]
+    for path in sorted(named):
         if path.suffix.lower() in (".txt", ".csv") and "depth" not in path.name.lower():
             lens = _intrinsics(path)
             # Copies of 7-Scenes come with those of its depth camera.
-            return (
-                dict(SEVEN_SCENES)
-                if seven_scenes and lens == SEVEN_SCENES["depth_intrinsics"]
-                else {"intrinsics": lens}
-            )
+            if seven_scenes and lens == SEVEN_SCENES["depth_intrinsics"]:
+                return dict(SEVEN_SCENES)
+            return {"intrinsics": lens}
     if seven_scenes and "seq-" in root.name + patterns["images"]:
         return dict(SEVEN_SCENES)
     return next(({"intrinsics": lens} for name, lens in TUM_CAMERAS.items() if name in root.name), {})
@@ -103,11 +112,10 @@ def _walk(root: Path) -> dict[Path, list[str]]:
 
 
 def _role(folder: Path, name: str, folder_name: str) -> tuple[str, str] | None:
-    """The role, and the word in the file's own name that told it."""
+    """The role, and the tool or the word in the file's own name that told it."""
     suffix = Path(name).suffix.lower()
     if suffix in (".json", ".xml"):
-        with (folder / name).open("rb") as file:
-            return ("masks", suffix) if re.search(rb'"shapes"|<annotations>', file.read(OPENING_BYTES)) else None
+        return ("masks", tool) if (tool := exporting_tool(folder / name)) else None
     if suffix in SUFFIXES["poses"] and (word := re.search(f"{ROLES['poses']}|^gt$", Path(name).stem, re.IGNORECASE)):
         return "poses", word[0]
     from_folder, from_name = _role_in(folder_name), _role_in(Path(name).stem)
@@ -124,9 +132,10 @@ def _role_in(name: str) -> tuple[str, str] | None:
 
 
 def _endings(role: str, word: str, names: list[str], has_previews: bool) -> list[str]:
-    if word == ".json":
+    if word == "LabelMe":
         return ["*.json"]
-    if word == ".xml" or (role == "poses" and not (len(names) > 2 and all(re.search(r"\d", name) for name in names))):
+    one_per_frame = len(names) > 2 and all(re.search(r"\d", name) for name in names)
+    if word in TOOLS or (role == "poses" and not one_per_frame):
         return list(map(glob.escape, names))
     if word:
         return [f"*{word}*"]

@@ -11,8 +11,8 @@ from bench.core.errors import BenchError, unknown_name
 from bench.core.workspace import allocated_cores
 from bench.data.images import read_colour_mask, read_mask
 from bench.data.readers.folders import RecordingFiles
-from bench.data.recording.annotations import UNCOVERED, class_name
 from bench.data.recording.class_lists import Entry
+from bench.data.recording.drawings import UNCOVERED, class_name
 
 VOID_NAMES = ("void", "unlabeled", "unlabelled", "ignore", "__ignore__", "undefined")
 BACKGROUND = "background"
@@ -50,10 +50,12 @@ def describe_labels(
     if files.drawings is not None:
         options = {"void_labels": [names[label] for label in sorted(void_ids & names.keys())]}
     classes = {label: name for label, name in sorted(names.items()) if label not in void_ids}
-    if present and not present & classes.keys():
+    # In a black and white mask 255 is the object, and the usual rule would take it for void.
+    binary = present == set(USUAL_VOID) and not present <= classes.keys()
+    if binary or (present and not present & classes.keys()):
         raise BenchError(
-            f"Masks such as {masks[0]} hold only {', '.join(map(str, sorted(present)[:6]))}, and none of these is a "
-            "class. Name the ids that they hold, as in --classes 0=floor,255=obstacle."
+            f"Masks such as {masks[0]} hold only {', '.join(map(str, sorted(present)[:6]))}, which leaves no two "
+            "classes to tell apart. Name the ids that they hold, as in --classes 0=floor,255=obstacle."
         )
     return {
         "void": sorted(void_ids),

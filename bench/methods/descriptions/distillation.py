@@ -21,7 +21,8 @@ class Dinov2(Method):
     views: int = Field(default=6, ge=0, le=32)
 
     def needs(self) -> frozenset[Need]:
-        return frozenset({Need.FRAMES, Need.OUTSIDE_WEIGHTS, *[Need.GEOMETRY] * bool(self.views)})
+        always = frozenset({Need.FRAMES, Need.OUTSIDE_WEIGHTS})
+        return always | {Need.GEOMETRY} if self.views else always
 
     def without_geometry(self) -> Self:
         return self.model_copy(update={"views": 0})

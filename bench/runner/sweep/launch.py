@@ -44,7 +44,9 @@ def _submit(sweep: SweepPlan, ledger: Ledger, status: Status) -> None:
     options = sbatch_options(sweep.execution)
     # Compute nodes often have no network, so published weights are fetched here.
     for link in sweep.pending_pretrainings:
-        if not link.steps:
+        if link.steps:
+            link.strategy.method.fetch(link.strategy.settings.model)
+        else:
             Pretrainer(link, CPU).pretrained_weights()
 
     queued = {plan.id: ids for plan in sweep.unfinished if (ids := status.queued_jobs_of(plan.id))}

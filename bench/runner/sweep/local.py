@@ -62,7 +62,7 @@ class _Board:
             if not self.waiting:
                 return None
             # What another sweep is doing comes last. By then it is finished, or its claim has died with its worker.
-            free = (job for job in filter(self._is_ready, self.waiting) if not self.cache.is_claimed(job.claim))
+            free = (job for job in filter(self._is_ready, self.waiting) if not self.cache.claims.is_held(job.claim))
             job = next(free, None) or next(filter(self._is_ready, self.waiting))
             self.waiting.remove(job)
             self.cache.reporter.note(f"[{self.total - len(self.waiting)}/{self.total}] {job.title}")

@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import Any
 
 from bench.core.errors import BenchError
-from bench.core.progress import format_bytes
 from bench.core.settings import spell
 from bench.core.strategy import resolve_strategy
+from bench.core.text import format_bytes
 from bench.models.devices import choose_device, describe_hardware
 from bench.runner.plan import Plan
 from bench.runner.planner import Planner, default_preset, model_prototype

@@ -57,11 +57,11 @@ class Status:
         return {"state": "done", "detail": ""} | {score: getattr(record.metrics, score) for score in METRICS}
 
     def _without_record(self, cell: Cell) -> tuple[State, str]:
-        if self.cache.is_claimed(cell.id):
+        if self.cache.claims.is_held(cell.id):
             return "running", ""
         if failure := self.ledger.failure(cell.id):
             return "failed", failure
-        if self.cache.is_claimed(cell.pretraining_key):
+        if self.cache.claims.is_held(cell.pretraining_key):
             return "running", "pretraining"
         if not (jobs := self.ledger.slurm_jobs(cell.id)):
             return "waiting", ""
