@@ -12,6 +12,7 @@ from bench.core.text import format_duration, printable
 
 FIRST_LINE_SECONDS = 5
 LINE_SECONDS = 30
+LEAST_TIMED_SECONDS = 2
 
 
 class TerminalReporter(Reporter):
@@ -38,14 +39,16 @@ def _bar(description: str, total: int, done: int) -> Iterator[Advance]:
 
 @contextmanager
 def _log_lines(description: str, total: int, done: int) -> Iterator[Advance]:
-    started, done_before = time.monotonic(), done
-    next_line = started + FIRST_LINE_SECONDS
+    # The rate is measured from the first unit on, which also pays for whatever had to be set up.
+    first: tuple[float, int] | None = None
+    next_line = time.monotonic() + FIRST_LINE_SECONDS
 
     def advance(units: int) -> None:
-        nonlocal done, next_line
+        nonlocal done, first, next_line
         done += units
         now = time.monotonic()
-        if now >= next_line and done_before < done < total:
+        started, done_before = first = first or (now, done)
+        if now >= max(next_line, started + LEAST_TIMED_SECONDS) and done_before < done < total:
             left = (now - started) / (done - done_before) * (total - done)
             tell(f"{description}: {done}/{total}, {format_duration(left)} left")
             next_line = now + LINE_SECONDS
