@@ -122,7 +122,7 @@ def show_plan(sweep: "SweepPlan", *, on_stdout: bool) -> dict[str, Any]:
     if plan["cells_to_run"]:
         where = plan["hardware"]["device"] + (" (this machine, one job at a time)" if sweep.execution.slurm else "")
         lines += [
-            f"To run: pretrainings {plan['pretrainings_to_run']}, fine-tunings {plan['cells_to_run']}.",
+            f"To run: pretrainings {plan['pretrainings_to_run']}, cells {plan['cells_to_run']}.",
             f"Estimated time: {format_duration(plan['estimated_seconds'])} on {where}.",
             f"Estimated disk: {disk['results']} of results, and up to {disk['cache']} of cache.",
         ]

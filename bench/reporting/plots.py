@@ -69,6 +69,8 @@ def _against_labels(series: Series, colours: _Colours) -> Figure | None:
         means, margins = np.array([point.estimate for point in curve], float).T
         axes.plot(labels, means, "o-", color=colour, markersize=4)
         axes.fill_between(labels, means - margins, means + margins, color=colour, alpha=0.13, linewidth=0)
+    # With few seeds a band can reach scores that do not exist, and would flatten the curves.
+    axes.set_ylim(*np.clip(axes.get_ylim(), 0, 100))
     axes.set_xscale("log")
     axes.set_xticks([table.labelled for table in series.tables], [str(table.labelled) for table in series.tables])
     axes.minorticks_off()

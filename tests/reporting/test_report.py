@@ -10,6 +10,10 @@ from records import HOSTILE_NAMES
 from support import sweep_tiny
 
 import bench
+from bench.reporting.curves import series_of
+from bench.reporting.leaderboard import build_tables
+from bench.reporting.plots import draw_figures
+from bench.store.results import Results
 
 # Clicks the second and third headings, and leaves what it saw in the page.
 PROBE = """<script>addEventListener("load", () => {
@@ -43,6 +47,15 @@ def test_a_real_sweeps_report_has_every_part_and_needs_no_other_file(room, works
     shutil.rmtree(workspace / "data")
     with pytest.warns(UserWarning, match="A gallery is left out: The dataset"):
         assert str(workspace) not in bench.report().read_text()
+
+
+def test_wide_intervals_do_not_stretch_the_axis_past_possible_scores(store, workspace):
+    for labelled in (1, 2):
+        for seed, miou in enumerate((30, 70)):
+            store("a", miou, seed, f"table{labelled}", labelled=labelled)
+    results = Results(workspace / "results")
+    (series,) = series_of(build_tables(map(results.load, results.ids())))
+    assert draw_figures(series)["labels"].axes[0].get_ylim() == (0, 100)
 
 
 def test_a_report_overwrites_nothing_else(store, workspace, cli):
