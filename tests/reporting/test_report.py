@@ -10,6 +10,7 @@ from records import HOSTILE_NAMES
 from support import sweep_tiny
 
 import bench
+from bench.core.progress import Reporter
 from bench.reporting.curves import series_of
 from bench.reporting.leaderboard import build_tables
 from bench.reporting.plots import draw_figures
@@ -53,8 +54,7 @@ def test_wide_intervals_do_not_stretch_the_axis_past_possible_scores(store, work
     for labelled in (1, 2):
         for seed, miou in enumerate((30, 70)):
             store("a", miou, seed, f"table{labelled}", labelled=labelled)
-    results = Results(workspace / "results")
-    (series,) = series_of(build_tables(map(results.load, results.ids())))
+    (series,) = series_of(build_tables(Results(workspace / "results").load_all(Reporter())))
     assert draw_figures(series)["labels"].axes[0].get_ylim() == (0, 100)
 
 
